@@ -1,0 +1,114 @@
+#include "rounds/rounds.h"
+
+#include "bindings/common.h"
+#include "rounds/fold_rows.h"
+
+namespace cwboost::bindings {
+namespace {
+
+using SlopeTuple = std::tuple<Matrix, Vector, Vector>;
+
+/// Sums that come from a Python object with the methods of `FoldRows`, such as rows on a cluster.
+class PythonSums : public RowSums {
+ public:
+  explicit PythonSums(py::object source) : source_(share(std::move(source))) {}
+
+  Slopes slopes(const Matrix& coefficients) override {
+    auto [z, train, test] = call<SlopeTuple>("slopes", Matrix(coefficients));
+    require(z.rows() == coefficients.rows() && z.cols() == coefficients.cols() &&
+                train.size() == test.size(),
+            "the slopes have the wrong shape");
+    return {std::move(z), std::move(train), std::move(test)};
+  }
+  std::vector<Banded> grams(const Matrix& coefficients) override {
+    return call<std::vector<Banded>>("grams", Matrix(coefficients));
+  }
+  std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
+                                 const Active& active) override {
+    return call<std::vector<Matrix>>("curvatures", Matrix(coefficients), Matrix(directions),
+                                     active);
+  }
+
+ private:
+  template <class Result, class... Arguments>
+  Result call(const char* method, Arguments&&... arguments) {
+    const py::gil_scoped_acquire gil;
+    return source_->attr(method)(std::forward<Arguments>(arguments)...).template cast<Result>();
+  }
+
+  Shared source_;
+};
+
+void bind_sums(py::module_& module) {
+  using Release = py::call_guard<py::gil_scoped_release>;
+  py::classh<RowSums>(module, "RowSums")
+      .def(
+          "slopes",
+          [](RowSums& rows, const Matrix& coefficients) {
+            auto slopes = rows.slopes(coefficients);
+            return SlopeTuple(std::move(slopes.z), slopes.train_risk, slopes.test_risk);
+          },
+          "coefficients"_a, Release())
+      .def("grams", &RowSums::grams, "coefficients"_a, Release())
+      .def("curvatures", &RowSums::curvatures, "coefficients"_a, "directions"_a, "active"_a,
+           Release());
+  py::classh<FoldRows, RowSums>(module, "FoldRows")
+      .def(py::init<Designs, const Loss&, const Targets&, const Vector&,
+                    const std::vector<Resample>&>(),
+           "designs"_a, "loss"_a, "targets"_a, "offset"_a, "folds"_a, Release())
+      .def("held_out_scores", &FoldRows::held_out_scores, "coefficients"_a, Release());
+  py::classh<PythonSums, RowSums>(module, "PythonSums").def(py::init<py::object>(), "source"_a);
+}
+
+}  // namespace
+
+void bind_rounds(py::module_& module) {
+  bind_sums(module);
+  py::classh<MenuSpec>(module, "MenuSpec")
+      .def(py::init<std::shared_ptr<const Banded>, std::vector<double>, Matrix, int, Index>(),
+           "penalty"_a, "dfs"_a, "plain"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0);
+  py::classh<RoundOptions>(module, "RoundOptions")
+      .def(py::init<>())
+      .def_readwrite("scores", &RoundOptions::scores)
+      .def_readwrite("constant_curvature", &RoundOptions::constant_curvature)
+      .def_readwrite("refit", &RoundOptions::refit)
+      .def_readwrite("decay", &RoundOptions::decay)
+      .def_readwrite("reach", &RoundOptions::reach)
+      .def_readwrite("power", &RoundOptions::power)
+      .def_readwrite("damping", &RoundOptions::damping)
+      .def_readwrite("most_active", &RoundOptions::most_active)
+      .def_readwrite("patience", &RoundOptions::patience)
+      .def_readwrite("tolerance", &RoundOptions::tolerance)
+      .def_readwrite("most_rounds", &RoundOptions::most_rounds);
+  py::classh<Round>(module, "Round")
+      .def_readonly("coefficients", &Round::coefficients)
+      .def_readonly("drops", &Round::drops)
+      .def_readonly("train_risk", &Round::train_risk)
+      .def_readonly("test_risk", &Round::test_risk);
+  py::classh<RoundsResult>(module, "RoundsResult")
+      .def_readonly("rounds", &RoundsResult::rounds)
+      .def_readonly("fold_coefficients", &RoundsResult::fold_coefficients)
+      .def_readonly("first_test_risks", &RoundsResult::first_test_risks)
+      .def_readonly("last_test_risks", &RoundsResult::last_test_risks);
+
+  module.def(
+      "run_rounds",
+      [](RowSums& rows, const std::vector<MenuSpec>& menus, const Matrix& coefficients,
+         const RoundOptions& options, int threads) {
+        RoundsResult result;
+        compute(threads, [&] { result = run_rounds(rows, menus, coefficients, options); });
+        return result;
+      },
+      "rows"_a, "menus"_a, "coefficients"_a, "options"_a, "threads"_a);
+  module.def(
+      "merits",
+      [](RowSums& rows, const std::vector<MenuSpec>& menus, const Matrix& coefficients,
+         Index scores, int threads) {
+        Matrix result;
+        compute(threads, [&] { result = merits(rows, menus, coefficients, scores); });
+        return result;
+      },
+      "rows"_a, "menus"_a, "coefficients"_a, "scores"_a, "threads"_a);
+}
+
+}  // namespace cwboost::bindings

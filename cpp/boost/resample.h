@@ -1,0 +1,23 @@
+#pragma once
+
+#include "boost/booster.h"
+
+namespace cwboost {
+
+/// Other weights over the same designs, and the rows, if any, on which to log the risk.
+struct Resample {
+  Vector weights;
+  RowIndices test;
+};
+
+struct Refit {
+  Path path;
+  std::vector<double> test_risk;  ///< from iteration 0
+};
+
+/// Boosts each resample, in parallel, for `iterations`, or until it has selected `most_learners`
+/// distinct learners if that is positive. `whole` is left as it is.
+std::vector<Refit> refit(const Booster& whole, const std::vector<Resample>& resamples,
+                         Index iterations, Index most_learners);
+
+}  // namespace cwboost

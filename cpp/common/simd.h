@@ -1,0 +1,115 @@
+#pragma once
+
+#include <bit>
+#include <cstring>
+
+#include "common/types.h"
+
+namespace cwboost {
+
+namespace detail {
+template <int Width>
+struct LanesOf {
+  typedef double type __attribute__((vector_size(Width * sizeof(double))));
+};
+template <>
+struct LanesOf<1> {
+  using type = double;
+};
+
+#if defined(__x86_64__) && !defined(CWBOOST_BASELINE_ONLY)
+template <class Kernel>
+[[gnu::target("avx2,fma"), gnu::flatten]] auto on_avx2(const Kernel& kernel) {
+  return kernel();
+}
+template <class Kernel>
+[[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] auto on_avx512(
+    const Kernel& kernel) {
+  return kernel();
+}
+#endif
+}  // namespace detail
+
+/// Runs a plain loop compiled for the widest instructions that this processor has.
+template <class Kernel>
+auto vectorised(const Kernel& kernel) {
+#if defined(__x86_64__) && !defined(CWBOOST_BASELINE_ONLY)
+  if (__builtin_cpu_supports("avx512vl")) return detail::on_avx512(kernel);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return detail::on_avx2(kernel);
+  }
+#endif
+  return kernel();
+}
+
+template <int Width>
+using Lanes = typename detail::LanesOf<Width>::type;
+
+template <class Pack>
+Pack load(const double* from) {
+  Pack pack;
+  std::memcpy(&pack, from, sizeof pack);
+  return pack;
+}
+
+template <class Pack>
+void add_to(double* to, const Pack& pack) {
+  const Pack sum = load<Pack>(to) + pack;
+  std::memcpy(to, &sum, sizeof sum);
+}
+
+inline double dot(const double* a, const double* b, Index count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (Index i = 0; i < count; ++i) sum += a[i] * b[i];
+  return sum;
+}
+
+inline void add_scaled(double* to, double scale, const double* from, Index count) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) to[i] += scale * from[i];
+}
+
+/// Σ (a − b)² · scale, where a null `scale` means ones.
+inline double squared_distance(const double* a, const double* b, const double* scale, Index count) {
+  double sum = 0;
+  if (scale) {
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < count; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]) * scale[i];
+  } else {
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < count; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  }
+  return sum;
+}
+
+inline constexpr double ln2_high = 0x1.62e42fee00000p-1, ln2_low = 0x1.a39ef35793c76p-33;
+
+/// exp(x) to a few ulps, with x clamped to ±700. Unlike libm's, it inlines and vectorises.
+inline double inline_exp(double x) {
+  constexpr double rounder = 0x1.8p52;
+  x = x < -700 ? -700 : x;
+  x = x > 700 ? 700 : x;
+  const double shifted = x * 0x1.71547652b82fep0 + rounder;
+  const double twos = shifted - rounder;
+  const double r = (x - twos * ln2_high) - twos * ln2_low;
+  double series = 1.0 / 479001600;
+  for (double factorial : {39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2, 1, 1}) {
+    series = series * r + 1 / factorial;
+  }
+  return series * std::bit_cast<double>((std::bit_cast<std::uint64_t>(shifted) + 1023) << 52);
+}
+
+/// log(x) of a positive normal number to a few ulps, likewise.
+inline double inline_log(double x) {
+  constexpr std::uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
+  const std::uint64_t bits = std::bit_cast<std::uint64_t>(x) + (one - root_half);
+  const double twos = std::bit_cast<double>(bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023);
+  const double mantissa = std::bit_cast<double>((bits & 0x000fffffffffffff) + root_half);
+  const double s = (mantissa - 1) / (mantissa + 1);
+  double series = 2.0 / 19;
+  for (double odd : {17, 15, 13, 11, 9, 7, 5, 3, 1}) series = series * (s * s) + 2 / odd;
+  return twos * ln2_high + (series * s + twos * ln2_low);
+}
+
+}  // namespace cwboost

@@ -1,0 +1,241 @@
+#include "design/design.h"
+
+#include "common/limits.h"
+#include "common/parallel.h"
+#include "design/readers.h"
+
+namespace cwboost {
+namespace {
+
+constexpr Index block_rows = 12'000;
+
+/// Zeroed memory, aligned to cache lines, valid until this thread next asks for some.
+double* zeroed_scratch(Index size) {
+  struct alignas(64) Line {
+    double values[8];
+  };
+  thread_local std::vector<Line> lines;
+  const std::size_t needed = size / 8 + 1;
+  if (lines.size() < needed || lines.size() > 16 * needed + 100'000)
+    lines = std::vector<Line>(needed);
+  double* memory = reinterpret_cast<double*>(lines.data());
+  std::fill_n(memory, size, 0.0);
+  return memory;
+}
+
+/// Sums rows into `size` numbers by `add(row, scale, sums)`, where null `scales` mean ones.
+/// Consecutive rows take turns over copies, or each would wait for the last one in its cell.
+template <class AddRow>
+void sum_rows(Index begin, Index end, const double* scales, double* sums, Index size, Index copies,
+              const AddRow& add) {
+  const Index stride = copies > 1 ? size : 0;
+  const auto run = [&](auto scale) {
+    Index i = begin;
+    for (; i + 4 <= end; i += 4) {
+      add(i, scale(i), sums);
+      add(i + 1, scale(i + 1), sums + stride);
+      add(i + 2, scale(i + 2), sums + 2 * stride);
+      add(i + 3, scale(i + 3), sums + 3 * stride);
+    }
+    for (; i < end; ++i) add(i, scale(i), sums);
+  };
+  scales ? run([scales](Index i) { return scales[i]; }) : run([](Index) { return 1.0; });
+  for (Index copy = 1; copy < copies; ++copy) add_scaled(sums, 1, sums + copy * size, size);
+}
+
+Index copies_for(Index size, Index rows) { return size <= 1100 && rows >= 8 * size ? 4 : 1; }
+
+/// z = C'·moments
+void apply_transposed(const Sparse& map, const double* moments, double* z) {
+  vectorised([&] {
+    const int *starts = map.outerIndexPtr(), *rows = map.innerIndexPtr();
+    const double* values = map.valuePtr();
+    for (Index j = 0; j < map.cols(); ++j) {
+      int entry = starts[j];
+      const int end = starts[j + 1];
+      double sum = 0;
+      if (end - entry >= 4 && rows[end - 1] - rows[entry] == end - 1 - entry) {
+        Lanes<4> sums{};
+        for (const double* run = moments + rows[entry]; entry + 4 <= end; entry += 4, run += 4) {
+          sums += load<Lanes<4>>(values + entry) * load<Lanes<4>>(run);
+        }
+        sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+      }
+      for (; entry < end; ++entry) sum += values[entry] * moments[rows[entry]];
+      z[j] = sum;
+    }
+  });
+}
+
+/// dense · C, for `dense` column-major with `rows` rows.
+Matrix times_map(const double* dense, Index rows, const Sparse& map) {
+  Matrix result = Matrix::Zero(rows, map.cols());
+  vectorised([&] {
+    for (Index j = 0; j < map.cols(); ++j) {
+      for (Sparse::InnerIterator entry(map, j); entry; ++entry) {
+        add_scaled(&result(0, j), entry.value(), dense + entry.row() * rows, rows);
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+Sparse product_map(const Sparse& outer, const Located& outer_rows, const Sparse& inner,
+                   const Located& inner_rows) {
+  require(outer.cols() * inner.cols() <= limits::coefficients &&
+              outer.rows() * inner.rows() <= limits::matrix_entries &&
+              outer.nonZeros() * inner.nonZeros() <= limits::matrix_entries,
+          "a tensor product is beyond the limit: use fewer knots or levels");
+  const Index outer_width = outer_rows.width, inner_width = inner_rows.width;
+  Sparse map(outer.rows() * inner.rows(), outer.cols() * inner.cols());
+  map.reserve(outer.nonZeros() * inner.nonZeros());
+  std::vector<std::pair<Index, double>> entries;
+  for (Index column = 0; column < map.cols(); ++column) {
+    entries.clear();
+    for (Sparse::InnerIterator a(outer, column / inner.cols()); a; ++a) {
+      for (Sparse::InnerIterator b(inner, column % inner.cols()); b; ++b) {
+        if (a.value() * b.value() == 0) continue;
+        const Index cell = a.row() / outer_width * inner_rows.cell_count + b.row() / inner_width;
+        entries.emplace_back(
+            (cell * outer_width + a.row() % outer_width) * inner_width + b.row() % inner_width,
+            a.value() * b.value());
+      }
+    }
+    std::ranges::sort(entries);
+    map.startVec(column);
+    for (const auto& [row, value] : entries) map.insertBack(row, column) = value;
+  }
+  map.finalize();
+  return map;
+}
+
+void accumulate_rows(const Located& outer, const Located& inner, const double* local, Index begin,
+                     Index count, double* out) {
+  readers::visit(outer, inner, [=](const auto reader) {
+    for (Index i = 0; i < count; ++i) {
+      out[i] += reader.value(begin + i, local + reader.cell(begin + i) * reader.width);
+    }
+  });
+}
+
+Design::Design(MarginPtr outer, MarginPtr inner)
+    : outer_(std::move(outer)), inner_(std::move(inner)) {
+  require(outer_ && (!inner_ || inner_->row_count() == rows()), "margins differ in length");
+  map_ = !inner_ ? outer_->map()
+                 : std::make_shared<Sparse>(product_map(*outer_->map(), outer_->located(),
+                                                        *inner_->map(), inner_->located()));
+}
+
+std::shared_ptr<Design> Design::subset(const RowIndices& chosen) const {
+  return std::make_shared<Design>(outer_->subset(chosen),
+                                  inner_ ? inner_->subset(chosen) : nullptr);
+}
+
+double Design::pass_cost() const {
+  return rows() * (0.6 + 0.15 * local_width()) + map_->nonZeros();
+}
+
+void Design::project(const double* r, double* z) const {
+  const Index local_size = map_->rows();
+  const auto project_block = [&](Index begin, Index end, double* out) {
+    const Index copies = copies_for(local_size, end - begin);
+    double* moments = zeroed_scratch(local_size * copies);
+    readers::visit(outer_->located(), inner_rows(), [=](const auto reader) {
+      sum_rows(begin, end, r, moments, local_size, copies,
+               [&](Index i, double scale, double* sums) {
+                 readers::add_row(reader, i, scale, sums + reader.cell(i) * reader.width);
+               });
+    });
+    apply_transposed(*map_, moments, out);
+  };
+  const Blocks blocks(rows(), block_rows + 16 * local_size);
+  if (blocks.count == 1) return project_block(0, rows(), z);
+  Eigen::Map<Vector>(z, size()) = sum_blocks(blocks, 1, [&](Index begin, Index end) {
+    Vector part(size());
+    project_block(begin, end, part.data());
+    return part;
+  });
+}
+
+Matrix Design::local_coefficients(const MatrixView& coefficients, Index first) const {
+  return map_->middleCols(first, coefficients.rows()) * coefficients;
+}
+
+void Design::accumulate(const double* local, Index begin, Index count, double* out) const {
+  accumulate_rows(outer_->located(), inner_rows(), local, begin, count, out);
+}
+
+void Design::accumulate(const MatrixView& coefficients, Index first, MatrixSpan scores) const {
+  const Matrix local = local_coefficients(coefficients, first);
+  const Blocks blocks(rows(), block_rows);
+  parallel_for(blocks.count, pass_cost() / blocks.count, [&](Index block) {
+    const Index begin = blocks.begin(block), count = blocks.end(block) - begin;
+    for (Index k = 0; k < local.cols(); ++k) {
+      accumulate(&local(0, k), begin, count, scores.col(k).data() + begin);
+    }
+  });
+}
+
+Banded Design::gram(const double* weights) const {
+  const Index width = local_width(), local_size = map_->rows();
+  require(local_size * width <= 2 * limits::matrix_entries, "a design is beyond the limit");
+  const Index outer_band = outer_->axis()->bandwidth();
+  Banded gram(size(), !inner_ ? outer_band
+                              : outer_band * inner_->axis()->size() + inner_->axis()->bandwidth());
+  // R'WR is block diagonal: one width × width block for each cell.
+  const Index total = local_size * width, copies = copies_for(total, rows());
+  double* moments = zeroed_scratch(total * copies);
+  readers::visit(outer_->located(), inner_rows(), [=, count = rows()](const auto reader) {
+    sum_rows(0, count, weights, moments, total, copies, [&](Index i, double weight, double* sums) {
+      double* block = sums + reader.cell(i) * reader.width * reader.width;
+      const auto values = reader.scalars(i);
+      for (Index j = 0; j < reader.width; ++j) {
+        readers::add_row(reader, i, weight * values[j], block + j * reader.width);
+      }
+    });
+  });
+  // Column j of the Gram matrix is C'·(R'WR·Cⱼ), and the bracket is zero outside a few cells.
+  Vector spread = Vector::Zero(local_size);
+  const Sparse& map = *map_;
+  for (Index j = 0; j < size(); ++j) {
+    const auto cell_of = [&](const Sparse::InnerIterator& entry) {
+      return &spread[entry.index() / static_cast<int>(width) * width];
+    };
+    for (Sparse::InnerIterator entry(map, j); entry; ++entry) {
+      add_scaled(cell_of(entry), entry.value(), moments + entry.row() * width, width);
+    }
+    for (Index i = j; i < std::min(size(), j + gram.bandwidth() + 1); ++i) {
+      double sum = 0;
+      for (Sparse::InnerIterator entry(map, i); entry; ++entry)
+        sum += entry.value() * spread[entry.row()];
+      gram.lower(i, j) = sum;
+    }
+    for (Sparse::InnerIterator entry(map, j); entry; ++entry)
+      std::fill_n(cell_of(entry), width, 0.0);
+  }
+  return gram;
+}
+
+Matrix Design::cross(const Design& other, const double* weights) const {
+  const Index stride = other.map_->rows(), total = map_->rows() * stride;
+  const Index copies = copies_for(total, rows());
+  double* moments = zeroed_scratch(total * copies);
+  const auto kernel = [=, count = rows()](const auto left, const auto right) {
+    sum_rows(0, count, weights, moments, total, copies, [&](Index i, double weight, double* sums) {
+      double* corner = sums + left.cell(i) * left.width * stride + right.cell(i) * right.width;
+      const auto values = left.scalars(i);
+      const auto pack = weight * right.packs(i)[0];
+      for (Index j = 0; j < left.width; ++j) add_to(corner + j * stride, values[j] * pack);
+    });
+  };
+  readers::visit_powers(outer_->located(), [&](const auto& left) {
+    readers::visit_powers(other.outer_->located(),
+                          [&](const auto& right) { vectorised([&] { kernel(left, right); }); });
+  });
+  const Matrix half = times_map(moments, stride, *map_).transpose();
+  return times_map(half.data(), size(), *other.map_);
+}
+
+}  // namespace cwboost

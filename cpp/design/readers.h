@@ -1,0 +1,153 @@
+#pragma once
+
+#include <array>
+
+#include "basis/axis.h"
+#include "common/simd.h"
+
+/// A reader gives a row's `cell`, its local values as vectors (`packs`), and the `value` of a
+/// table of local coefficients there. Kernels are written once over readers.
+namespace cwboost::readers {
+
+template <int Width>
+Lanes<Width> broadcast(double value) {
+  return value - Lanes<Width>{};
+}
+
+/// (1, a, b, ab)
+inline Lanes<4> bilinear(double a, double b) {
+  using Mask = decltype(Lanes<4>{} < Lanes<4>{});
+  const Lanes<4> ones = broadcast<4>(1);
+  return (Mask{0, -1, 0, -1} ? broadcast<4>(a) : ones) *
+         (Mask{0, 0, -1, -1} ? broadcast<4>(b) : ones);
+}
+
+template <int Width>
+struct Powers {
+  static constexpr Index width = Width;
+  const std::uint32_t* cells;
+  const double* offsets;
+
+  explicit Powers(const Located& rows) : cells(rows.cells), offsets(rows.values) {}
+  Index cell(Index i) const { return cells[i]; }
+
+  std::array<Lanes<Width>, 1> packs(Index i) const {
+    if constexpr (Width == 1) return {1.0};
+    if constexpr (Width == 2) return {Lanes<2>{1, offsets[i]}};
+    if constexpr (Width == 4) return {bilinear(offsets[i], offsets[i] * offsets[i])};
+  }
+
+  std::array<double, Width> scalars(Index i) const {
+    std::array<double, Width> powers{1};
+    for (int j = 1; j < Width; ++j) powers[j] = powers[j - 1] * offsets[i];
+    return powers;
+  }
+
+  template <class Coefficient>
+  double horner(Index i, const Coefficient& coefficient) const {
+    double sum = coefficient(Width - 1);
+    for (int j = Width - 2; j >= 0; --j) sum = sum * offsets[i] + coefficient(j);
+    return sum;
+  }
+
+  double value(Index i, const double* local) const {
+    return horner(i, [&](int j) { return local[j]; });
+  }
+};
+
+template <int Outer, int Inner>
+struct Product {
+  static constexpr Index width = Outer * Inner;
+  Powers<Outer> outer;
+  Powers<Inner> inner;
+  Index inner_cells;
+
+  Product(const Located& a, const Located& b) : outer(a), inner(b), inner_cells(b.cell_count) {}
+  Index cell(Index i) const { return outer.cell(i) * inner_cells + inner.cell(i); }
+
+  auto packs(Index i) const {
+    if constexpr (Inner == 1) {
+      return outer.packs(i);
+    } else if constexpr (Outer == 2 && Inner == 2) {
+      return std::array{bilinear(inner.offsets[i], outer.offsets[i])};
+    } else {
+      std::array<Lanes<Inner>, Outer> all{inner.packs(i)[0]};
+      for (int j = 1; j < Outer; ++j) all[j] = all[j - 1] * outer.offsets[i];
+      return all;
+    }
+  }
+
+  std::array<double, width> scalars(Index i) const {
+    std::array<double, width> all;
+    for (int j = 0; j < width; ++j)
+      all[j] = outer.scalars(i)[j / Inner] * inner.scalars(i)[j % Inner];
+    return all;
+  }
+
+  double value(Index i, const double* local) const {
+    return outer.horner(i, [&](int j) { return inner.value(i, local + j * Inner); });
+  }
+};
+
+/// Stored values, alone or in a product: any width, known only at run time.
+struct General {
+  Located outer, inner;
+  Index width;
+  mutable std::vector<double> buffer;
+
+  General(const Located& a, const Located& b)
+      : outer(a), inner(b), width(a.width * b.width), buffer(b.cells ? width : 0) {}
+  Index cell(Index i) const {
+    return outer.cells[i] * inner.cell_count + (inner.cells ? inner.cells[i] : 0);
+  }
+
+  const double* scalars(Index i) const {
+    if (!inner.cells) return outer.values + i * width;
+    const auto local = [i](const Located& rows, Index j) {
+      if (rows.stored) return rows.values[i * rows.width + j];
+      double power = 1;
+      while (j-- > 0) power *= rows.values[i];
+      return power;
+    };
+    for (Index j = 0; j < width; ++j) {
+      buffer[j] = local(outer, j / inner.width) * local(inner, j % inner.width);
+    }
+    return buffer.data();
+  }
+
+  double value(Index i, const double* local) const { return dot(scalars(i), local, width); }
+};
+
+/// sums += scale · (the local values of row i)
+template <class Reader>
+void add_row(const Reader& reader, Index i, double scale, double* sums) {
+  if constexpr (std::is_same_v<Reader, General>) {
+    add_scaled(sums, scale, reader.scalars(i), reader.width);
+  } else {
+    for (const auto& pack : reader.packs(i)) {
+      add_to(sums, scale * pack);
+      sums += sizeof pack / sizeof(double);
+    }
+  }
+}
+
+template <class Visitor>
+void visit_powers(const Located& rows, const Visitor& visitor) {
+  if (rows.width == 1) return visitor(Powers<1>(rows));
+  if (rows.width == 2) return visitor(Powers<2>(rows));
+  visitor(Powers<4>(rows));
+}
+
+/// Runs `kernel` on the reader for `outer`, times `inner` if that has rows.
+template <class Kernel>
+void visit(const Located& outer, const Located& inner, const Kernel& kernel) {
+  const auto run = [&](const auto& reader) { vectorised([&] { kernel(reader); }); };
+  if (outer.stored || inner.stored) return run(General(outer, inner));
+  visit_powers(outer, [&]<int Outer>(const Powers<Outer>& single) {
+    if (!inner.cells) return run(single);
+    visit_powers(
+        inner, [&]<int Inner>(const Powers<Inner>&) { run(Product<Outer, Inner>(outer, inner)); });
+  });
+}
+
+}  // namespace cwboost::readers

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "common/banded.h"
+
+namespace cwboost {
+
+/// Gains this close, relatively, are a tie, and the first learner wins it.
+inline constexpr double tie_tolerance = 1e-12;
+
+/// Coefficients `first` onward of a design, a column for each score; all others are zero.
+struct Fit {
+  Index first = 0;
+  Matrix coefficients;
+};
+
+/// A base-learner's algebra. It never sees rows, only z = B'Wr, with a column for each score.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+  virtual Fit fit(const MatrixView& z) const = 0;
+  /// How far the fit lowers the weighted squared error.
+  virtual double gain(const MatrixView& z) const = 0;
+  /// Whether √gain moves no further than the residuals do, so that selectors can bound it.
+  virtual bool bounded() const { return true; }
+};
+
+/// What a learner is, apart from the weights of the rows.
+struct LearnerSpec {
+  std::shared_ptr<const Banded> penalty;  ///< null for none
+  double lambda = 0;
+  std::optional<double> df;  ///< overrides `lambda`
+  bool by_level = false;     ///< fit only the best single coefficient
+  Matrix orthogonal_to;      ///< fits are orthogonal to the functions with these coefficients
+  int monotone = 0;          ///< +1 or −1: the first `ordered` coefficients rise or fall
+  Index ordered = 0;
+};
+
+using GramPtr = std::shared_ptr<const Banded>;
+std::unique_ptr<Learner> make_learner(const LearnerSpec& spec, const GramPtr& gram);
+
+/// Σ β'Gβ over the columns: the weighted squared norm of the fitted values.
+double squared_norm(const Banded& gram, const Fit& fit);
+
+}  // namespace cwboost

@@ -1,0 +1,109 @@
+#include <cmath>
+#include <unsupported/Eigen/SpecialFunctions>
+
+#include "loss/losses.h"
+#include "loss/pointwise.h"
+
+namespace cwboost::losses {
+namespace {
+
+class Quadratic : public PointwiseLoss<Quadratic> {
+ public:
+  Traits traits() const override { return {.scores = targets().y->cols(), .quadratic = true}; }
+
+  auto kernel() const {
+    return [](double y, double f) { return Point{0.5 * (y - f) * (y - f), y - f, 1}; };
+  }
+
+  Vector start(const Vector& offset) const override {
+    Matrix rest = *targets().y;
+    if (offset.size()) rest.colwise() -= offset;
+    const Vector first = rest.row(0), weights = targets().all_weights();
+    return first + (rest.rowwise() - first.transpose()).transpose() * weights / weights.sum();
+  }
+};
+
+class Poisson : public PointwiseLoss<Poisson> {
+ public:
+  auto kernel() const {
+    return [](double y, double f) {
+      const double mean = inline_exp(f);
+      return Point{mean - y * f, y - mean, mean};
+    };
+  }
+  double constant() const override { return log_factorials_; }
+
+ protected:
+  double guess() const override { return std::log(std::max(mean_target(), 1e-300)); }
+
+  void prepare() override {
+    log_factorials_ = 0;
+    for (Index i = 0; i < targets().rows(); ++i) {
+      const double y = (*targets().y)(i, 0);
+      if (y != 0 && y != 1) log_factorials_ += targets().weight(i) * Eigen::numext::lgamma(y + 1);
+    }
+  }
+
+ private:
+  double log_factorials_ = 0;
+};
+
+class Binomial : public PointwiseLoss<Binomial> {
+ public:
+  auto kernel() const {
+    return [](double y, double f) {
+      const double odds = inline_exp(-std::abs(f)), likelier = 1 / (1 + odds);
+      const double rarer = odds * likelier;
+      return Point{inline_log(1 + odds) + f * ((f > 0 ? 1 : 0) - y),
+                   f > 0 ? (y - 1) + rarer : y - rarer, likelier * rarer};
+    };
+  }
+
+ protected:
+  double guess() const override {
+    const double rate = std::clamp(mean_target(), 1e-12, 1 - 1e-12);
+    return std::log(rate / (1 - rate));
+  }
+
+  // The guess is exact, and stays finite in a fold that has one class only.
+  Vector start(const Vector& offset) const override {
+    const bool mixed = mean_target() > 1e-12 && mean_target() < 1 - 1e-12;
+    return offset.size() && mixed ? Loss::start(offset) : Vector::Constant(1, guess());
+  }
+};
+
+/// Half the unit deviance, for 1 < power < 2.
+class Tweedie : public PointwiseLoss<Tweedie> {
+ public:
+  explicit Tweedie(double power) : power_(power) {}
+
+  auto kernel() const {
+    return [a = 1 - power_, b = 2 - power_](double y, double f) {
+      const double observed = y * inline_exp(a * f), expected = inline_exp(b * f);
+      return Point{expected * (1 / b) - observed * (1 / a), observed - expected,
+                   b * expected - a * observed};
+    };
+  }
+  double constant() const override { return saturated_; }
+
+ protected:
+  double guess() const override { return std::log(std::max(mean_target(), 1e-300)); }
+
+  void prepare() override {
+    const Vector powers = targets().y->col(0).array().pow(2 - power_);
+    saturated_ = powers.dot(targets().all_weights()) / ((1 - power_) * (2 - power_));
+  }
+
+ private:
+  double power_;
+  double saturated_ = 0;
+};
+
+}  // namespace
+
+LossPtr quadratic() { return std::make_shared<Quadratic>(); }
+LossPtr poisson() { return std::make_shared<Poisson>(); }
+LossPtr binomial() { return std::make_shared<Binomial>(); }
+LossPtr tweedie(double power) { return std::make_shared<Tweedie>(power); }
+
+}  // namespace cwboost::losses

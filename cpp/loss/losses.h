@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "loss/loss.h"
+
+/// The built-in losses. docs/method.md gives their formulas.
+namespace cwboost::losses {
+
+using LossPtr = std::shared_ptr<Loss>;
+
+/// One score for each column of targets.
+LossPtr quadratic();
+LossPtr poisson();
+LossPtr binomial();
+LossPtr tweedie(double power);
+LossPtr gamma();
+LossPtr negative_binomial();
+/// `scale` × the pinball loss. With `smooth`, the gradient ramps over a width that narrows.
+LossPtr quantile(double level, double scale, bool smooth);
+/// Without `delta`, the median absolute residual.
+LossPtr huber(std::optional<double> delta);
+LossPtr expectile(double level);
+/// Targets are class numbers.
+LossPtr multinomial(Index classes);
+/// Targets are (time, event).
+LossPtr cox();
+
+using ScalarFunction = double (*)(double y, double f);
+/// A user's compiled loss and its gradient.
+LossPtr compiled(ScalarFunction loss, ScalarFunction gradient);
+
+/// Breslow's estimate: rows of (event time, cumulative hazard at score 0).
+Matrix baseline_hazard(const Targets& targets, const Vector& scores);
+
+}  // namespace cwboost::losses

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "learner/learner.h"
+
+namespace cwboost {
+
+/// An increment to one term. An opaque term's coefficients are a multiplier, then its parameters.
+struct Step {
+  Index term;
+  Fit fit;
+  double drop;  ///< the fall in mean risk that it brought
+};
+
+struct Iteration {
+  std::vector<Step> steps;
+  Index selected_term = 0;
+  Index selected_first = 0;  ///< tells apart the levels of one term
+  double risk = 0;           ///< mean, after the steps
+  double state = 0;          ///< of the loss
+};
+
+/// All iterations, as flat arrays. Entry 0 of `risk`, `state` and `step_end` is the start.
+struct Path {
+  Vector start;
+  std::vector<double> risk, state;
+  std::vector<Index> step_end{0}, selected_term, selected_first;
+  std::vector<Index> term, first, value_end;  ///< by step
+  std::vector<double> drop;                   ///< by step
+  std::vector<double> values;                 ///< each step's coefficients, row by row
+
+  Index iterations() const { return length(selected_term); }
+
+  void append(const Iteration& iteration) {
+    for (const Step& step : iteration.steps) {
+      const auto by_row = step.fit.coefficients.reshaped<Eigen::RowMajor>();
+      values.insert(values.end(), by_row.begin(), by_row.end());
+      term.push_back(step.term);
+      first.push_back(step.fit.first);
+      value_end.push_back(length(values));
+      drop.push_back(step.drop);
+    }
+    step_end.push_back(length(term));
+    risk.push_back(iteration.risk);
+    state.push_back(iteration.state);
+    selected_first.push_back(iteration.selected_first);
+    selected_term.push_back(iteration.selected_term);
+  }
+};
+
+}  // namespace cwboost

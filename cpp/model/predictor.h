@@ -1,0 +1,34 @@
+#pragma once
+
+#include "design/design.h"
+
+namespace cwboost {
+
+/// Evaluates fitted terms on new rows, a cache-sized block at a time. It never changes once made.
+class Predictor {
+ public:
+  /// An axis, and the first of the consecutive input columns that it reads.
+  using Input = std::pair<std::shared_ptr<const Axis>, Index>;
+  struct Term {
+    std::vector<Input> inputs;  ///< one, or two for a product
+    Matrix coefficients;
+    Index group;
+  };
+
+  explicit Predictor(const std::vector<Term>& terms);
+
+  /// Adds each term to `out`, in the columns of its group, or of group 0 unless `by_group`.
+  void add_to(std::span<const Column> columns, bool by_group, MatrixSpan out) const;
+
+ private:
+  struct Prepared {
+    Index outer, inner;  // into inputs_; inner is −1 if there is none
+    Matrix local;
+    Index group;
+  };
+
+  std::vector<Input> inputs_;
+  std::vector<Prepared> terms_;
+};
+
+}  // namespace cwboost

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "rounds/menu.h"
+#include "rounds/row_sums.h"
+
+namespace cwboost {
+
+struct RoundOptions {
+  Index scores = 1;
+  bool constant_curvature = false;
+  /// The last fold has all the rows and is the model; the others only choose the stop.
+  bool refit = false;
+  double decay = 0.75;  ///< of the merit threshold, in each round
+  double reach = 0.1;   ///< the threshold is at least this share of the best merit
+  double power = 0.5;
+  double damping = 0;
+  Index most_active = 32;  ///< designs that move in one round
+  Index patience = 6;
+  double tolerance = 1e-4;
+  Index most_rounds = 300;
+};
+
+/// The state after a round. `coefficients` are the model's: the folds' mean, or the refit's.
+struct Round {
+  Matrix coefficients;
+  Vector drops;  ///< by design, the fall in summed training risk so far
+  double train_risk, test_risk;
+};
+
+struct RoundsResult {
+  std::vector<Round> rounds;                 ///< from the start to the lowest test risk
+  Matrix fold_coefficients;                  ///< at the last of them
+  Vector first_test_risks, last_test_risks;  ///< by fold
+};
+
+/// Boosts all folds in lockstep from `coefficients`, until their pooled test risk stops falling.
+///
+/// A round fits every learner to the gradient, then moves along the best fits at once, each until
+/// its merit has fallen to a threshold that sinks from round to round. That is where many small
+/// greedy steps would end, but it costs two passes over the rows and no cross-Gram block.
+/// Design 0 is the intercept.
+RoundsResult run_rounds(RowSums& rows, const std::vector<MenuSpec>& specs, Matrix coefficients,
+                        const RoundOptions& options);
+
+/// For each design, its best merit (row 0) and that learner's gain on unit noise (row 1), given the
+/// folds' mean gradient at `coefficients`.
+Matrix merits(RowSums& rows, const std::vector<MenuSpec>& specs, const Matrix& coefficients,
+              Index scores);
+
+}  // namespace cwboost

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "common/banded.h"
+
+namespace cwboost {
+
+/// All that Newton rounds need from the rows. Every result adds over partitions of the rows, and
+/// its size does not depend on their number.
+///
+/// Coefficients come stacked: rows for each design in turn, and K columns for each fold in turn.
+class RowSums {
+ public:
+  struct Slopes {
+    Matrix z;           ///< B'·(the training rows' negative gradient), stacked like coefficients
+    Vector train_risk;  ///< summed, by fold
+    Vector test_risk;
+  };
+  /// By fold, the designs that have a direction.
+  using Active = std::vector<std::vector<Index>>;
+
+  virtual ~RowSums() = default;
+  virtual Slopes slopes(const Matrix& coefficients) = 0;
+  /// Each design's B'HB, with the curvature H averaged over folds and scores.
+  virtual std::vector<Banded> grams(const Matrix& coefficients) = 0;
+  /// By fold, U'HU, where U has the values of one direction for each active design.
+  virtual std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
+                                         const Active& active) = 0;
+  /// Lets the loss re-estimate its state, and returns whether it has one.
+  virtual bool adapt(const Matrix& /*coefficients*/, double /*progress*/) { return false; }
+};
+
+}  // namespace cwboost

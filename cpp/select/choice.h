@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "learner/learner.h"
+
+namespace cwboost {
+
+/// Bounds on √gain are compared with this much room for their own rounding.
+inline constexpr double bound_slack = 1 + 1e-7;
+
+/// Finds the largest gain, evaluating only learners whose upper bound on √gain could beat it.
+/// `visit(learners)` makes their bounds exact; `tighten(learner, threshold)` may lower one cheaply.
+/// The first wave is `likely`: a good threshold early rules out most of the rest.
+template <class Visit, class Tighten>
+Index choose_best(std::vector<double>& bounds, std::vector<Index> likely, const Visit& visit,
+                  const Tighten& tighten) {
+  visit(likely);
+  double best = 0;
+  for (const Index learner : likely) best = std::max(best, bounds[learner]);
+  const double threshold = best / bound_slack;
+  std::vector<Index> rivals;
+  for (Index learner = 0; learner < length(bounds); ++learner) {
+    if (bounds[learner] < threshold || std::ranges::count(likely, learner)) continue;
+    tighten(learner, threshold);
+    if (!(bounds[learner] < threshold)) rivals.push_back(learner);
+  }
+  visit(rivals);
+  rivals.insert(rivals.end(), likely.begin(), likely.end());
+  for (const Index learner : rivals) best = std::max(best, bounds[learner]);
+  Index chosen = length(bounds);
+  for (const Index learner : rivals) {
+    if (bounds[learner] >= best * (1 - tie_tolerance / 2)) chosen = std::min(chosen, learner);
+  }
+  if (chosen == length(bounds) || !std::isfinite(best)) {
+    throw std::overflow_error("the gradient is too large to square: rescale the target");
+  }
+  return chosen;
+}
+
+/// The last winner and its closest rival by the latest exact values.
+inline std::vector<Index> likely_winners(const std::vector<double>& latest, Index last_winner) {
+  Index rival = -1;
+  double highest = -1;
+  for (Index learner = 0; learner < length(latest); ++learner) {
+    if (latest[learner] > highest && learner != last_winner) highest = latest[rival = learner];
+  }
+  if (rival < 0) return {last_winner};
+  return {last_winner, rival};
+}
+
+inline double root_of(double gain) { return gain < 0 ? 0 : std::sqrt(gain); }
+
+}  // namespace cwboost

@@ -1,0 +1,101 @@
+#include "select/screening.h"
+
+#include "common/parallel.h"
+#include "common/simd.h"
+#include "select/choice.h"
+
+namespace cwboost {
+
+Screening::Screening(const std::vector<Candidate>& candidates, const Vector& weights, Index rows,
+                     Index scores)
+    : candidates_(candidates),
+      weights_(weights),
+      inverse_weights_((weights.array() > 0).select(weights.cwiseInverse(), 0)),
+      entries_(candidates.size()),
+      bounds_(candidates.size(), infinity),
+      latest_(candidates.size(), 0) {
+  const Index count = length(candidates);
+  for (Index j = 0; j < count; ++j) {
+    const Candidate& candidate = candidates[j];
+    if (!candidate.learner || !candidate.learner->bounded()) unbounded_.push_back(j);
+    if (!candidate.learner) continue;
+    entries_[j].z.resize(candidate.rows.design->size(), scores);
+    visit_cost_ += candidate.rows.design->pass_cost() * scores / count;
+  }
+  // Measuring one anchor costs about half a visit, so it must serve several learners.
+  constexpr Index anchor_budget = 16'000'000;
+  anchor_period_ = std::clamp<Index>(800 / count, 1, 16);
+  anchors_.resize(std::clamp<Index>(anchor_budget / (rows * scores), 1, 256 / anchor_period_));
+}
+
+double Screening::squared_distance(const double* a, const double* b, Index begin,
+                                   Index count) const {
+  const double* scale = weights_.size() ? inverse_weights_.data() + begin : nullptr;
+  return vectorised([=] { return cwboost::squared_distance(a, b, scale, count); });
+}
+
+double Screening::distance(const Matrix& a, const Matrix& b) const {
+  return std::sqrt(sum_blocks(Blocks(a.rows(), 24'000), 0.7, [&](Index begin, Index end) {
+    double sum = 0;
+    for (Index k = 0; k < a.cols(); ++k) {
+      sum += squared_distance(&a(begin, k), &b(begin, k), begin, end - begin);
+    }
+    return sum;
+  }));
+}
+
+void Screening::drop_anchor(const Matrix& descent) {
+  Anchor& fresh = anchor(++newest_anchor_);
+  fresh.descent = descent;
+  fresh.serial = newest_anchor_;
+  fresh.at_most = fresh.measured = 0;
+  fresh.measured_at = calls_;
+}
+
+void Screening::visit(Index learner, const Matrix& descent) {
+  const Candidate& candidate = candidates_[learner];
+  Entry& entry = entries_[learner];
+  if (candidate.learner) {
+    project(*candidate.rows.design, descent, entry.z);
+  } else {
+    entry.opaque = propose(candidate, descent, weights_);
+  }
+  const double root =
+      root_of(candidate.learner ? candidate.learner->gain(entry.z) : entry.opaque.gain);
+  bounds_[learner] = latest_[learner] = root;
+  entry.anchor = newest_anchor_;
+  entry.base = root + anchor(newest_anchor_).at_most;
+}
+
+void Screening::tighten(Index learner, double threshold, const Matrix& descent) {
+  const Entry& entry = entries_[learner];
+  if (bounds_[learner] == infinity) return;
+  Anchor& past = anchor(entry.anchor);
+  if (past.serial != entry.anchor) return;
+  // Distances tend to grow, so a bound that fails by the old one is not worth a new one.
+  const bool hopeful = entry.base + past.measured < threshold;
+  if (entry.base + past.at_most >= threshold && hopeful && past.measured_at + 1 < calls_) {
+    past.at_most = past.measured = distance(descent, past.descent);
+    past.measured_at = calls_;
+  }
+  bounds_[learner] = std::min(bounds_[learner], entry.base + past.at_most);
+}
+
+Proposal Screening::select(const Matrix& descent, double travelled) {
+  if (std::isnan(travelled)) travelled = infinity;
+  for (double& bound : bounds_) bound += travelled;
+  for (Anchor& past : anchors_) past.at_most += travelled;
+  for (const Index learner : unbounded_) bounds_[learner] = infinity;
+  if (calls_ % anchor_period_ == 0) drop_anchor(descent);
+  const auto visit_all = [&](const std::vector<Index>& learners) {
+    parallel_for(length(learners), visit_cost_, [&](Index i) { visit(learners[i], descent); });
+  };
+  winner_ =
+      choose_best(bounds_, likely_winners(latest_, winner_), visit_all,
+                  [&](Index learner, double threshold) { tighten(learner, threshold, descent); });
+  ++calls_;
+  const Candidate& candidate = candidates_[winner_];
+  return candidate.learner ? propose(candidate, entries_[winner_].z) : entries_[winner_].opaque;
+}
+
+}  // namespace cwboost

@@ -1,0 +1,154 @@
+"""From the stages of a fit to the terms and path of a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from .. import _core
+from .._checks import unique_name
+from .._typing import Floats
+from ..model.path import Path
+from ..model.terms import Term
+from .axes import Block
+from .sources import Source
+from .stage import Stage, block_starts
+
+#: A model keeps this many points of each stage's path: a pair has a thousand coefficients in each.
+CHECKPOINTS = 8
+
+
+class _Parts:
+    """By block, coefficients (size × checkpoint × score) and drops in risk (by checkpoint)."""
+
+    def __init__(self, checkpoints: int) -> None:
+        self.coefficients: dict[Block, Floats] = {}
+        self.drops: dict[Block, Floats] = {}
+        self._no_drop = np.zeros(checkpoints)
+
+    def add(self, block: Block, coefficients: Floats, drops: Floats | float = 0.0) -> None:
+        self.coefficients[block] = self.coefficients.get(block, 0) + coefficients
+        self.drops[block] = self.drops.get(block, self._no_drop) + drops
+
+    def add_centered(self, block: Block, coefficients: Floats, drops: Floats | float) -> None:
+        # The functions sum to one in every row, so a constant comes off all coefficients alike.
+        mean = np.tensordot(block[0].axis.shape.mean, coefficients, 1)[None]
+        self.add(block, coefficients - mean, drops)
+        self.add((), mean)
+
+    def add_pure(
+        self, block: Block, coefficients: Floats, drops: Floats, gram: _core.Banded
+    ) -> None:
+        """Move the additive function nearest to a pair's surface into its two main effects."""
+        outer, inner = (part.axis.size for part in block)
+        surface = coefficients.reshape(outer * inner, -1)
+        weighted = gram.times(surface).reshape(outer, inner, -1)
+        marginal = np.concatenate([weighted.sum(axis=1), weighted.sum(axis=0)])
+        effects = _nearest_additive(gram, outer, inner, marginal)
+        first, second = effects[:outer], effects[outer:]
+        pure = surface - (first[:, None] + second[None, :]).reshape(surface.shape)
+        last = np.s_[..., -coefficients.shape[2] :]
+        total = np.sum(surface[last] * weighted.reshape(surface.shape)[last])
+        # The drop in risk is shared as the surface's squared norm is.
+        additive = np.sum(effects[last] * marginal[last])
+        share = np.clip(additive / total, 0, 1) if total > 0 else 0.0
+        self.add(block, pure.reshape(coefficients.shape), (1 - share) * drops)
+        for part, effect in zip(block, (first, second), strict=True):
+            self.add_centered(
+                (part,), effect.reshape(-1, *coefficients.shape[1:]), share / 2 * drops
+            )
+
+
+def _nearest_additive(gram: _core.Banded, outer: int, inner: int, marginal: Floats) -> Floats:
+    band, size = gram.band, outer * inner
+    offsets, columns = np.nonzero(band)
+    values = band[offsets, columns] * np.where(offsets == 0, 0.5, 1)
+    rows = columns + offsets
+    # Each coefficient belongs to one function of each margin.
+    left = np.concatenate([rows // inner] * 2 + [outer + rows % inner] * 2)
+    right = np.concatenate([columns // inner, outer + columns % inner] * 2)
+    half = sparse.coo_array((np.tile(values, 4), (left, right)), (outer + inner,) * 2)
+    # The constant is in both margins; a slight ridge shares it out.
+    ridge = 1e-9 * band[0].sum() / size * sparse.eye_array(outer + inner)
+    solution: Floats = splu(sparse.csc_array(half + half.T + ridge)).solve(marginal)
+    return solution
+
+
+def _term(block: Block, is_main: bool, taken: set[str]) -> Term:
+    if not block:
+        return Term(unique_name("intercept", taken))
+    stem = "_".join(part.features[0] for part in block)
+    if len(block) == 2:
+        id = "tensor"
+    elif block[0].axis.shape.kind == _core.AxisKind.levels:
+        id = "category"
+    else:
+        id = "spline" if is_main else "from_pairs"
+    return Term(unique_name(f"{stem}_{id}", taken), block)
+
+
+def _checkpoints(stages: Sequence[Stage]) -> tuple[list[_core.Round], Floats]:
+    """The rounds to keep, and for each the drops in risk by block since the very start."""
+    rounds = [stages[0].rounds[0]]
+    drops = [np.zeros(len(stages[-1].blocks))]
+    for stage in stages:
+        count, before = len(stage.rounds) - 1, drops[-1]
+        for index in np.linspace(0, count, min(count, CHECKPOINTS) + 1).round().astype(int)[1:]:
+            rounds.append(stage.rounds[index])
+            drops.append(before + np.pad(rounds[-1].drops, (0, len(before) - len(stage.blocks))))
+    return rounds, np.array(drops)
+
+
+def _path(parts: _Parts, blocks: Sequence[Block], start: Floats, risk: Floats) -> Path:
+    increments = [np.diff(parts.coefficients[block], axis=1) for block in blocks]
+    drops = np.diff([parts.drops[block] for block in blocks], axis=1)
+    moved = np.array([increment.any(axis=(0, 2)) for increment in increments])
+    iteration, term = np.nonzero(moved.T)
+    values = [increments[j][:, i].ravel() for i, j in zip(iteration, term, strict=True)]
+    return Path(
+        start=start,
+        risk=risk,
+        state=np.zeros(len(risk)),
+        step_end=np.searchsorted(iteration, np.arange(len(risk))),
+        selected_term=drops.argmax(axis=0),
+        selected_first=np.zeros(len(risk) - 1, np.int64),
+        term=term,
+        first=np.zeros_like(term),
+        value_end=np.cumsum([len(step) for step in values], dtype=np.int64),
+        drop=drops[term, iteration],
+        values=np.concatenate([np.empty(0), *values]),
+    )
+
+
+def assemble(source: Source, stages: Sequence[Stage]) -> tuple[tuple[Term, ...], Path, Floats]:
+    """The terms, their path, and the held-out risk along it. Effects are centred and pairs pure."""
+    blocks = stages[-1].blocks
+    starts = block_starts(blocks)
+    rounds, drops = _checkpoints(stages)
+    train_weight = source.train_weights[-1] if source.refit else sum(source.train_weights)
+    stacked = np.zeros((starts[-1], len(rounds), len(source.start)))
+    for index, one in enumerate(rounds):
+        stacked[: len(one.coefficients), index] = one.coefficients
+    stacked[0] -= source.start
+    used = np.flatnonzero(np.logical_or.reduceat(stacked.any(axis=(1, 2)), starts[:-1]))
+    pairs = [blocks[j] for j in used if len(blocks[j]) == 2]
+    grams = dict(zip(pairs, source.grams(pairs) if pairs else [], strict=True))
+
+    parts = _Parts(len(rounds))
+    parts.add((), stacked[:1])
+    for j in used[used > 0]:
+        block, coefficients = blocks[j], stacked[starts[j] : starts[j + 1]]
+        if len(block) == 1:
+            parts.add_centered(block, coefficients, drops[:, j] / train_weight)
+        else:
+            parts.add_pure(block, coefficients, drops[:, j] / train_weight, grams[block])
+
+    kept, main = list(parts.coefficients), set(stages[0].blocks)
+    taken: set[str] = set()
+    terms = tuple(_term(block, block in main, taken) for block in kept)
+    risk = np.array([one.train_risk for one in rounds]) / train_weight
+    held_out = np.array([one.test_risk for one in rounds]) / (sum(source.test_weights) or 1)
+    return terms, _path(parts, kept, source.start, risk), held_out

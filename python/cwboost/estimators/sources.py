@@ -1,0 +1,66 @@
+"""Where Newton rounds get their sums."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from .. import _core
+from .._typing import Floats
+from ..intake.training import constant_design
+from ..model.outcome import Observed
+from ..model.terms import Input
+from .axes import Block
+from .folds import Folds
+
+
+class Source(Protocol):
+    """Rows in folds, in memory or elsewhere."""
+
+    #: The constant model's scores.
+    start: Floats
+    #: By fold, the summed weight of its training rows and of its test rows.
+    train_weights: list[float]
+    test_weights: list[float]
+    #: As in `Folds`.
+    refit: bool
+
+    def sums(self, blocks: Sequence[Block]) -> _core.RowSums: ...
+
+    def grams(self, blocks: Sequence[Block]) -> list[_core.Banded]:
+        """B'WB over all rows, under their own weights."""
+        ...
+
+
+class MemorySource:
+    def __init__(
+        self,
+        margins: Mapping[Input, _core.Margin],
+        observed: Observed,
+        loss: _core.Loss,
+        folds: Folds,
+    ) -> None:
+        self._margins, self._observed, self._loss = margins, observed, loss
+        self._targets = observed.engine()
+        self._folds = [
+            _core.Resample(*fold) for fold in zip(folds.weights, folds.tests, strict=True)
+        ]
+        self._designs: dict[Block, _core.Design] = {(): constant_design(len(observed.y))}
+        self.start = loss.start(self._targets, observed.offset)
+        self.train_weights = [float(weights.sum()) for weights in folds.weights]
+        self.test_weights = [float(observed.all_weights[test].sum()) for test in folds.tests]
+        self.refit = folds.refit
+
+    def _design(self, block: Block) -> _core.Design:
+        if block not in self._designs:
+            self._designs[block] = _core.Design(*(self._margins[part] for part in block))
+        return self._designs[block]
+
+    def sums(self, blocks: Sequence[Block]) -> _core.FoldRows:
+        designs = [self._design(block) for block in blocks]
+        return _core.FoldRows(
+            designs, self._loss, self._targets, self._observed.offset, self._folds
+        )
+
+    def grams(self, blocks: Sequence[Block]) -> list[_core.Banded]:
+        return [self._design(block).gram(self._observed.weights) for block in blocks]

@@ -1,0 +1,1 @@
+"""From users' frames to the typed columns that the engine reads."""

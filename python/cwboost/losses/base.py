@@ -1,0 +1,64 @@
+"""What every loss does on the Python side: read targets, and turn scores into predictions."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .. import _core
+from .._checks import listed
+from .._typing import Floats, Labels
+from ..intake.targets import read_numbers
+
+TargetColumns: TypeAlias = "dict[str, pd.Series[Any]]"
+
+
+class Loss(ABC):
+    """The base of all losses. Each is a frozen dataclass of its parameters."""
+
+    #: The name by which it can be passed, and under which it is saved.
+    name: ClassVar[str]
+    #: What the scores are, for axis labels.
+    scale: ClassVar[str] = ""
+
+    @abstractmethod
+    def _engine(self, classes: Labels | None, step: str) -> _core.Loss: ...
+
+    def _learn_classes(self, columns: TargetColumns) -> Labels | None:
+        return None
+
+    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+        """The targets as the engine takes them: a matrix with a row for each row."""
+        name, column = only_target(self, columns)
+        y = read_numbers(column, "target", name)
+        self._check(y, name)
+        return y[:, None]
+
+    def _check(self, y: Floats, name: str) -> None:  # noqa: B027
+        """Refuse targets for which the loss is undefined."""
+
+    def _check_learnable(self, y: Floats, name: str) -> None:  # noqa: B027
+        """Refuse training targets for which no constant is best."""
+
+    def _present(self, scores: Floats) -> Floats:
+        """The engine's n × K scores as users get them. This must be linear."""
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _response(self, scores: Floats) -> Floats:
+        return scores
+
+
+class LogLinkLoss(Loss):
+    scale = "log scale"
+
+    def _response(self, scores: Floats) -> Floats:
+        return np.exp(scores)
+
+
+def only_target(loss: Loss, columns: TargetColumns) -> tuple[str, pd.Series[Any]]:
+    if len(columns) != 1:
+        raise ValueError(f"{type(loss).__name__} takes one target column, not {listed(columns)}.")
+    return next(iter(columns.items()))

@@ -1,0 +1,70 @@
+"""Losses for class labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _core
+from .._checks import listed
+from .._typing import Floats, Labels
+from ..intake.targets import learn_classes, read_classes
+from .base import Loss, TargetColumns, only_target
+
+MAX_CLASSES = 1000
+
+
+class _LabelLoss(Loss):
+    def _learn_classes(self, columns: TargetColumns) -> Labels:
+        name, column = only_target(self, columns)
+        classes = learn_classes(column, name)
+        if len(classes) > MAX_CLASSES:
+            raise ValueError(
+                f"The target {name!r} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}."
+            )
+        return classes
+
+    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+        name, column = only_target(self, columns)
+        if classes is None:
+            raise ValueError(f"{type(self).__name__} needs a model that was trained on classes.")
+        return read_classes(column, name, classes)[:, None]
+
+
+@dataclass(frozen=True)
+class LossBinomial(_LabelLoss):
+    """The log loss of two classes. The score is the log odds of the class that sorts last."""
+
+    name = "binomial"
+    scale = "log odds"
+
+    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+        return _core.binomial_loss()
+
+    def _learn_classes(self, columns: TargetColumns) -> Labels:
+        classes = super()._learn_classes(columns)
+        if len(classes) > 2:
+            raise ValueError(
+                f"LossBinomial needs two classes, but the target {listed(columns)} has "
+                f"{listed(classes.tolist())}. Use LossMultinomial."
+            )
+        return classes
+
+    def _response(self, scores: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.reciprocal(1 + np.exp(-scores))
+
+
+@dataclass(frozen=True)
+class LossMultinomial(_LabelLoss):
+    """The log loss of several classes, with one score for each."""
+
+    name = "multinomial"
+    scale = "log probability"
+
+    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+        return _core.multinomial_loss(0 if classes is None else len(classes))
+
+    def _response(self, scores: Floats) -> Floats:
+        shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares

@@ -1,0 +1,43 @@
+"""Finding a loss by its name or by the target."""
+
+from .._checks import choice
+from ..intake.targets import holds_labels
+from . import positive, residual
+from .base import Loss, TargetColumns
+from .classification import LossBinomial, LossMultinomial
+from .survival import LossCox
+
+_BUILT_IN: list[type[Loss]] = [
+    residual.LossQuadratic,
+    residual.LossAbsolute,
+    residual.LossQuantile,
+    residual.LossHuber,
+    residual.LossExpectile,
+    positive.LossPoisson,
+    positive.LossNegativeBinomial,
+    positive.LossTweedie,
+    positive.LossGamma,
+    LossBinomial,
+    LossMultinomial,
+    LossCox,
+]
+BY_NAME = {loss.name: loss for loss in _BUILT_IN}
+
+
+def as_loss(loss: Loss | str) -> Loss:
+    if isinstance(loss, Loss):
+        return loss
+    if not isinstance(loss, str):
+        raise TypeError(f"loss must be an object such as LossPoisson() or a name, not {loss!r}.")
+    return BY_NAME[choice("loss", loss, BY_NAME)]()
+
+
+def label_loss(columns: TargetColumns) -> Loss:
+    classes = LossMultinomial()._learn_classes(columns)
+    return LossBinomial() if len(classes) == 2 else LossMultinomial()
+
+
+def default_loss(columns: TargetColumns) -> Loss:
+    if any(holds_labels(column, name) for name, column in columns.items()):
+        return label_loss(columns)
+    return residual.LossQuadratic()

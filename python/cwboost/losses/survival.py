@@ -1,0 +1,40 @@
+"""The loss for censored times."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _core
+from .._checks import listed
+from .._typing import Floats, Labels
+from ..intake.targets import read_numbers, refuse_rows
+from .base import LogLinkLoss, TargetColumns
+
+
+@dataclass(frozen=True)
+class LossCox(LogLinkLoss):
+    """Cox's negative partial log-likelihood, with Breslow's rule for ties.
+
+    The target is a pair of columns, `("time", "event")`, where the event is 1 or True if it was
+    observed and 0 if the time is censored. The score is the log of the relative hazard.
+    """
+
+    name = "cox"
+    scale = "log hazard"
+
+    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+        return _core.cox_loss()
+
+    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+        if len(columns) != 2:
+            raise ValueError(f'LossCox needs target=("time", "event"), not {listed(columns)}.')
+        time_name, event_name = columns
+        time, event = (read_numbers(column, "target", name) for name, column in columns.items())
+        refuse_rows(time < 0, time, f"The time {time_name!r} is negative", "Count from entry.")
+        problem = f"The event {event_name!r} is neither 0 nor 1"
+        refuse_rows(~np.isin(event, (0, 1)), event, problem, "Use 1 for events and 0 if censored.")
+        return np.column_stack([time, event])
+
+    def _check_learnable(self, y: Floats, name: str) -> None:
+        if not y[:, 1].any():
+            raise ValueError(f"Every time in {name!r} is censored. LossCox needs an event.")

@@ -1,0 +1,288 @@
+"""The state of a fitted model, and its predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .._checks import choice, warn, whole
+from .._runtime import thread_count
+from .._typing import Data, Floats, Labels
+from ..intake.features import Feature, Notes, read_features
+from ..intake.table import Table
+from ..losses.base import Loss
+from .effects import Effects, group_names
+from .outcome import Outcome
+from .path import Path
+from .terms import Term, own_scale
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that a model is. It is replaced, never changed, so threads can share it."""
+
+    outcome: Outcome
+    features: Mapping[str, Feature]
+    terms: tuple[Term, ...]
+    path: Path
+    iteration: int
+    #: By logger, its values from iteration 0.
+    logs: Mapping[str, Floats] = field(default_factory=dict)
+    #: The loggers whose values are held-out risks.
+    held_out: tuple[str, ...] = ()
+    learning_rate: float | None = None
+    #: If it was fitted on an array, the widths that arrays of new data may have.
+    array_widths: tuple[int, ...] = ()
+    #: For the Cox loss: an iteration, and its rows of (time, cumulative baseline hazard).
+    baseline: tuple[int, Floats] | None = None
+
+    @cached_property
+    def coefficients(self) -> dict[int, Floats]:
+        return self.path.coefficients(self.terms, self.iteration)
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.terms, self.coefficients, self.path.start)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def read(self, data: Data, n_jobs: int | None = None) -> tuple[Table, dict[str, Floats]]:
+        """New data's features, as the engine takes them."""
+        table = data if isinstance(data, Table) else Table(data)
+        if table.is_array and self.array_widths and len(table.positions) not in self.array_widths:
+            raise ValueError(
+                f"The array has {len(table.positions)} columns, but the model was fitted on one "
+                f"with {self.array_widths[0]}. Pass the same columns in the same order."
+            )
+        notes = Notes()
+        threads = thread_count(n_jobs, table.rows * len(self.features))
+        columns = read_features(table, list(self.features.values()), notes, threads)
+        warn(notes.sentences())
+        return table, columns
+
+    def scores(self, data: Data, n_jobs: int | None = None) -> Floats:
+        """Rows × scores, any offset included."""
+        table, columns = self.read(data, n_jobs)
+        offset = self.outcome.read_offset(table)
+        threads = thread_count(n_jobs, table.rows * len(self.coefficients))
+        scores = self.effects.total(columns, table.rows, threads)
+        if len(offset):
+            scores += offset[:, None]
+        return scores
+
+
+class FittedModel:
+    """Predictions and the figures of a fit."""
+
+    def __init__(self, fit: Fit, n_jobs: int | None = None) -> None:
+        self._state: Fit | None = fit
+        self.n_jobs = n_jobs
+
+    @property
+    def _fit(self) -> Fit:
+        assert self._state is not None
+        return self._state
+
+    @property
+    def iteration(self) -> int:
+        """The current iteration."""
+        return self._fit.iteration
+
+    @property
+    def loss(self) -> Loss:
+        """The loss that was minimised."""
+        return self._fit.outcome.loss
+
+    @property
+    def classes(self) -> Labels | None:
+        """The sorted class labels, if the target has classes."""
+        return self._fit.outcome.classes
+
+    @property
+    def intercept(self) -> float | Floats:
+        """The starting constant; an array if there are several scores."""
+        start = self.loss._present(self._fit.path.start[None, :].copy())[0]
+        return start if np.ndim(start) else float(start)
+
+    @property
+    def dispersion(self) -> float | None:
+        """The estimated Gamma shape or negative binomial θ, at the current iteration."""
+        fit = self._fit
+        estimated = self.loss.name in ("gamma", "negative_binomial") and fit.path.state.all()
+        return float(fit.path.state[fit.iteration]) if estimated else None
+
+    @property
+    def baselearner_names(self) -> list[str]:
+        """The names of all base-learners, in the order in which they were added."""
+        return [name for term in self._fit.terms for name in term.learner_names]
+
+    def train(self, iterations: int) -> Self:
+        """Set the model to an iteration that it has already reached, and return it."""
+        fit = self._fit
+        if whole("iterations", iterations, 0) > fit.path.iterations:
+            raise ValueError(
+                f"This model holds no training rows, so it cannot go past iteration "
+                f"{fit.path.iterations}. To train on later, pickle a Compboost."
+            )
+        self._state = replace(fit, iteration=int(iterations))
+        return self
+
+    def _scores(self, data: Data) -> Floats:
+        if data is None:
+            raise ValueError("This model holds no training rows, so pass the data to predict.")
+        return self._fit.scores(data, self.n_jobs)
+
+    def predict(self, data: Data = None, type: str = "link") -> Labels:
+        """Predict each row.
+
+        Parameters
+        ----------
+        data
+            A frame, matched by column names. A `Compboost` defaults to its training rows.
+        type
+            `"link"` for scores, `"response"` for means or probabilities, `"class"` for labels.
+
+        Returns
+        -------
+        numpy.ndarray
+            One value for each row; scores and probabilities of several classes have a column each.
+        """
+        choice("type", type, ("link", "response", "class"))
+        loss, classes = self.loss, self.classes
+        if type == "class" and classes is None:
+            raise ValueError(f'type="class" needs a model of classes, not one with {loss!r}.')
+        scores = loss._present(self._scores(data))
+        if type == "class" and classes is not None:
+            likeliest = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+            return np.asarray(classes[likeliest])
+        return scores if type == "link" else loss._response(scores)
+
+    def predict_terms(self, data: Data) -> pd.DataFrame:
+        """Split each row's score into its parts.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each feature or pair (`"a:b"`) in the model, then `intercept` and any
+            `offset`. Rows sum to the score. With several scores, columns are (score, part).
+        """
+        fit = self._fit
+        table, columns = fit.read(data, self.n_jobs)
+        effects = fit.effects
+        threads = thread_count(self.n_jobs, table.rows * len(fit.coefficients))
+        values = effects.by_group(columns, table.rows, threads)
+        parts = dict(zip(effects.group_names, values, strict=True))
+        parts["intercept"] = np.tile(effects.constant, (table.rows, 1))
+        if fit.outcome.offset is not None:
+            parts["offset"] = np.outer(
+                fit.outcome.read_offset(table), np.ones(len(effects.constant))
+            )
+        stacked = np.stack([self.loss._present(part).T for part in parts.values()], axis=-2)
+        if stacked.ndim == 2:
+            return pd.DataFrame(stacked.T, table.index, list(parts), copy=False)
+        scores = fit.outcome.target if self.classes is None else self.classes.tolist()
+        header = pd.MultiIndex.from_product([scores, list(parts)])
+        return pd.DataFrame(stacked.reshape(len(header), table.rows).T, table.index, header)
+
+    def _baseline_hazard(self) -> Floats:
+        fit = self._fit
+        if fit.baseline is None or fit.baseline[0] != fit.iteration:
+            raise ValueError(
+                "The baseline hazard needs the training rows, so a loaded model has it only for "
+                "the iteration at which it was saved."
+            )
+        return fit.baseline[1]
+
+    def predict_survival(self, data: Data, times: Any) -> Floats:
+        """The probability of outliving each of `times`, as rows × times, from a Cox model."""
+        if self.loss.name != "cox":
+            raise ValueError(f"predict_survival needs a model with LossCox(), not {self.loss!r}.")
+        times = np.atleast_1d(np.asarray(times, float))
+        if times.ndim != 1 or np.isnan(times).any():
+            raise ValueError(f"times must be a list of numbers, not {times}.")
+        event_times, hazard = self._baseline_hazard().T
+        cumulative = np.append(0, hazard)[np.searchsorted(event_times, times, side="right")]
+        survival: Floats = np.exp(-np.exp(self._scores(data)) * cumulative)
+        return survival
+
+    def get_inbag_risk(self) -> Floats:
+        """The mean training loss at iterations 0 … `iteration`."""
+        fit = self._fit
+        return fit.path.risk[: fit.iteration + 1].copy()
+
+    def get_selected_baselearner(self) -> list[str]:
+        """The name of the base-learner selected in each iteration."""
+        fit = self._fit
+        terms = fit.path.selected_term[: fit.iteration].tolist()
+        levels = fit.path.selected_first[: fit.iteration].tolist()
+        return [fit.terms[j].learner_names[level] for j, level in zip(terms, levels, strict=True)]
+
+    def get_coef(self) -> dict[str, Floats]:
+        """The coefficients of each base-learner selected so far, on its feature's own scale.
+
+        A polynomial's start with the lowest power. If the feature had missing values, their effect
+        comes last. With several scores there is a column for each.
+        """
+        fit = self._fit
+        result = {}
+        for j, values in fit.coefficients.items():
+            term = fit.terms[j]
+            if term.opaque is not None:
+                continue
+            shown = self.loss._present(own_scale(term, values)).copy()
+            if not term.level_names:
+                result[term.name] = shown
+            for level in np.flatnonzero(values.any(axis=1)) if term.level_names else ():
+                result[term.level_names[level]] = shown[level : level + 1]
+        return result
+
+    def get_logger_data(self) -> pd.DataFrame:
+        """A row for each iteration from 1: `_iterations`, then a column for each logger."""
+        fit = self._fit
+        logs = {name: values[1 : fit.iteration + 1] for name, values in fit.logs.items()}
+        return pd.DataFrame({"_iterations": np.arange(1, fit.iteration + 1)} | logs)
+
+    def get_feature_importance(self) -> pd.Series[float]:
+        """The summed drop in training risk, by feature or pair in the model, largest first."""
+        fit = self._fit
+        drops = fit.path.drops(fit.iteration, len(fit.terms))
+        used = [j for j in fit.coefficients if fit.terms[j].features]
+        names = group_names([fit.terms[j] for j in used])
+        totals = dict.fromkeys(names.values(), 0.0)
+        for j in used:
+            totals[names[frozenset(fit.terms[j].features)]] += drops[j]
+        importance = pd.Series(totals, dtype=float, name="risk reduction").rename_axis("feature")
+        return importance.sort_values(ascending=False, kind="stable")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, with no training rows and no code, for `cwboost.load`."""
+        from ..storage.files import save
+
+        save(self, path)
+
+    def _summary(self) -> dict[str, str]:
+        fit = self._fit
+        outcome = fit.outcome
+        lines = {"Target": ", ".join(outcome.target)}
+        if outcome.classes is not None:
+            lines["Classes"] = ", ".join(map(str, outcome.classes))
+        lines["Base-learners"] = f"{len(self.baselearner_names)} ({len(self.get_coef())} selected)"
+        if fit.learning_rate is not None:
+            lines["Learning rate"] = f"{fit.learning_rate:g}"
+        lines["Iterations"] = str(fit.iteration)
+        constant = ", ".join(f"{value:.6g}" for value in np.atleast_1d(self.intercept)[:6])
+        lines["Offset"] = constant + (f" + {outcome.offset}" if outcome.offset else "")
+        lines["Loss"] = type(self.loss).__name__ if self.loss.name == "custom" else repr(self.loss)
+        lines["Training risk"] = f"{fit.path.risk[fit.iteration]:.6g}"
+        return lines
+
+    def __repr__(self) -> str:
+        lines = [f"  {label + ':':<15}{value}" for label, value in self._summary().items()]
+        return "\n".join(["Component-wise gradient boosting", *lines])

@@ -1,0 +1,103 @@
+"""What a model predicts, and the rows of it that a table holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _core
+from .._typing import Floats, Integers, Labels
+from ..intake.features import require_columns
+from ..intake.table import Table
+from ..intake.targets import read_numbers, read_weights
+from ..intake.training import NONE
+from ..losses.base import Loss, TargetColumns
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """The rows of positive weight. Empty `weights` mean ones, and an empty `offset` zeros."""
+
+    y: Floats
+    weights: Floats
+    offset: Floats
+    #: Their positions in the table, if some rows were dropped.
+    kept: Integers | None = None
+
+    @property
+    def all_weights(self) -> Floats:
+        return self.weights if len(self.weights) else np.ones(len(self.y))
+
+    def engine(self) -> _core.Targets:
+        return _core.Targets(self.y, self.weights)
+
+    def rows_of(self, table: Table) -> Table:
+        return table if self.kept is None else table.take(self.kept)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The loss, and the columns that are not features."""
+
+    target: tuple[str, ...]
+    loss: Loss
+    classes: Labels | None = None
+    offset: str | None = None
+    weights: str | None = None
+
+    def read_offset(self, table: Table) -> Floats:
+        if self.offset is None:
+            return NONE
+        if self.offset not in table.positions:
+            raise ValueError(
+                f"The model has an offset, so the data needs the column {self.offset!r}."
+            )
+        return read_numbers(table.series(self.offset), "offset", self.offset)
+
+    def read(self, table: Table) -> Observed:
+        """Other rows than the training rows. They are weighted if they have the weights' column."""
+        require_columns(table, self.target)
+        weights = NONE
+        if self.weights is not None and self.weights in table.positions:
+            weights = read_weights(table.series(self.weights), self.weights)
+        return self._observe(table, {name: table.series(name) for name in self.target}, weights)
+
+    def _observe(self, table: Table, targets: TargetColumns, weights: Floats) -> Observed:
+        if table.rows == 0:
+            raise ValueError("The data has no rows.")
+        kept, targets = _without_weightless(targets, weights)
+        y = self.loss._read(targets, self.classes)
+        if kept is not None:
+            table, weights = table.take(kept), weights[kept]
+        return Observed(y, NONE if (weights == 1).all() else weights, self.read_offset(table), kept)
+
+
+def _without_weightless(
+    targets: TargetColumns, weights: Floats
+) -> tuple[Integers | None, TargetColumns]:
+    if weights.all():
+        return None, targets
+    kept = np.flatnonzero(weights)
+    return kept, {name: column.iloc[kept] for name, column in targets.items()}
+
+
+def learn_outcome(
+    table: Table,
+    targets: TargetColumns,
+    loss: Loss | Callable[[TargetColumns], Loss],
+    weights: Floats,
+    offset: str | None,
+    weights_name: str | None = None,
+) -> tuple[Outcome, Observed]:
+    """Read training targets. `loss` may be a function that chooses one by them."""
+    if table.rows == 0:
+        raise ValueError("The data has no rows.")
+    weighted = _without_weightless(targets, weights)[1]
+    if not isinstance(loss, Loss):
+        loss = loss(weighted)
+    outcome = Outcome(tuple(targets), loss, loss._learn_classes(weighted), offset, weights_name)
+    observed = outcome._observe(table, targets, weights)
+    loss._check_learnable(observed.y, outcome.target[0])
+    return outcome, observed

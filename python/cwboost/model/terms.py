@@ -1,0 +1,101 @@
+"""Terms: the functions of features that a model adds up."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .. import _core
+from .._typing import Floats
+
+
+class Transform(Protocol):
+    """Turns features into the columns of a dense axis."""
+
+    def __call__(self, columns: Sequence[Floats]) -> Floats: ...
+
+    def own_scale(self, coefficients: Floats) -> Floats:
+        """The coefficients as users should see them."""
+        ...
+
+
+class Opaque(Protocol):
+    """A learner with no design, such as a tree. A fit is a vector of parameters."""
+
+    features: tuple[str, ...]
+
+    def on(self, columns: Sequence[Floats]) -> _core.RowLearner: ...
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Input:
+    """Features on an axis: one feature as it is, or several through a transform."""
+
+    features: tuple[str, ...]
+    axis: _core.Axis
+    transform: Transform | None = None
+
+    def read(self, columns: Mapping[str, Floats]) -> list[Floats]:
+        raw = [columns[name] for name in self.features]
+        return raw if self.transform is None else list(self.transform(raw).T)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Term:
+    """A function of one input, of the product of two, or of none: an intercept or an opaque term."""
+
+    name: str
+    inputs: tuple[Input, ...] = ()
+    #: If each coefficient is a base-learner of its own, their names.
+    level_names: tuple[str, ...] = ()
+    opaque: Opaque | None = None
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        if self.opaque is not None:
+            return self.opaque.features
+        return tuple(name for part in self.inputs for name in part.features)
+
+    @property
+    def learner_names(self) -> tuple[str, ...]:
+        return self.level_names or (self.name,)
+
+    @property
+    def size(self) -> int:
+        size = 1
+        for part in self.inputs:
+            size *= part.axis.size
+        return size
+
+
+def own_scale(term: Term, coefficients: Floats) -> Floats:
+    """A polynomial's coefficients for powers of the feature itself; others as they are."""
+    if len(term.inputs) != 1:
+        return coefficients
+    (part,) = term.inputs
+    if part.transform is not None:
+        return part.transform.own_scale(coefficients)
+    shape = part.axis.shape
+    if shape.kind != _core.AxisKind.polynomial:
+        return coefficients
+    first = 0 if shape.intercept else 1
+    count = shape.degree + 1 - first
+    result = coefficients.copy()
+    result[:count] = (
+        power_change(shape.center, shape.scale, shape.degree)[first:, first:] @ result[:count]
+    )
+    return result
+
+
+def power_change(center: float, scale: float, degree: int) -> Floats:
+    """The matrix from coefficients of ((x − center) / scale)ᵏ to those of xᵏ."""
+    change = np.zeros((degree + 1, degree + 1))
+    change[0, 0] = 1
+    for power in range(1, degree + 1):
+        change[: power + 1, power] = np.convolve(
+            change[:power, power - 1], [-center / scale, 1 / scale]
+        )
+    return change

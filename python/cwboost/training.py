@@ -1,0 +1,267 @@
+"""The training rows of a `Compboost`, and the engine's booster on them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._checks import listed, unique_name, warn
+from ._runtime import progress, thread_count
+from ._typing import Floats
+from .intake.features import Feature, Notes
+from .intake.table import Table
+from .intake.training import TrainingFeatures, constant_design
+from .learners.base import Baselearner, Bound
+from .loggers import Context, Logger, LoggerOobRisk
+from .model.fitted import Fit
+from .model.outcome import Observed, Outcome
+from .model.path import Path
+from .model.terms import Term
+from .optimizers import Optimizer
+
+
+@dataclass(frozen=True)
+class Settings:
+    learning_rate: float
+    step: str
+    optimizer: Optimizer
+    n_jobs: int | None
+
+    def engine(self) -> _core.BoostOptions:
+        momentum, patience = (getattr(self.optimizer, name, 0) for name in ("momentum", "patience"))
+        return _core.BoostOptions(self.learning_rate, _core.StepRule[self.step], momentum, patience)
+
+
+class Training:
+    def __init__(
+        self, table: Table, outcome: Outcome, observed: Observed, settings: Settings
+    ) -> None:
+        self.outcome, self.observed, self.settings = outcome, observed, settings
+        self.table_rows = table.rows
+        #: The raw columns, until training starts.
+        self.data: TrainingFeatures | None = TrainingFeatures(
+            observed.rows_of(table), observed.weights, settings.n_jobs
+        )
+        #: Rows of weight 0, which are only ever predicted.
+        self.weightless: Table | None = None
+        if observed.kept is not None:
+            self.weightless = table.take(np.setdiff1d(np.arange(table.rows), observed.kept))
+        self.roles = {outcome.offset: "offset", outcome.weights: "weight"}
+        self.roles |= dict.fromkeys(outcome.target, "target")
+        self.array_widths = self._array_widths(table)
+        self.features: dict[str, Feature] = {}
+        self.terms: list[Term] = []
+        self.bound: list[Bound] = []
+        self.mandatory: list[bool] = []
+        self.loggers: dict[str, Logger] = {}
+        self.added: set[tuple[tuple[str, ...], str]] = set()
+        self._names: set[str] = set()
+        self._forget_engine()
+
+    def _forget_engine(self) -> None:
+        self._booster: _core.Booster | None = None
+        self._logs: dict[str, _core.Logger] = {}
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_booster", "_logs", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget_engine()
+
+    def _array_widths(self, table: Table) -> tuple[int, ...]:
+        """New arrays may leave off trailing targets and weights; any other gap would shift columns."""
+        if not table.is_array:
+            return ()
+        names = table.names
+        widths = [len(names)]
+        while names and self.roles.get(names.pop()) in ("target", "weight"):
+            widths.append(len(names))
+        return tuple(widths)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        if not self._lock.acquire(blocking=False):
+            raise RuntimeError(
+                "This model is already being trained, by another thread or a callback."
+            )
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @property
+    def threads(self) -> int:
+        cells = (len(self.observed.y) + 200) * (len(self.terms) + 4)
+        return thread_count(self.settings.n_jobs, cells)
+
+    def open_data(self, what: str) -> TrainingFeatures:
+        if self.data is None:
+            raise ValueError(f"{what} must be added before training. Make a new Compboost.")
+        return self.data
+
+    def add(
+        self,
+        groups: Sequence[tuple[str, ...]],
+        id: str,
+        learner: Baselearner,
+        mandatory: bool,
+        notes: Notes,
+    ) -> None:
+        """Add `learner` once for each group of features. Groups that can have no effect are left out."""
+        data = self.open_data("Base-learners")
+        others = [data.table.resolve(name, "feature") for name in learner._other_features]
+        names = list(dict.fromkeys([*(name for group in groups for name in group), *others]))
+        for name in self.roles.keys() & names:
+            raise ValueError(f"{name!r} is the {self.roles[name]}, so it cannot be a feature.")
+        for group in groups:
+            if (group, id) in self.added:
+                raise ValueError(f"{listed(group)} already has a base-learner with the id {id!r}.")
+        usable = set(data.usable(names, notes))
+        # A pair needs both its features; a longer list, such as a curve, does without its constants.
+        live = {
+            kept: group
+            for group in groups
+            if (kept := tuple(name for name in group if name in usable))
+            and (kept == group or len(group) > 2)
+            and usable.issuperset(others)
+        }
+        for group, bound in zip(live.values(), learner._bind(data, list(live)), strict=True):
+            self._append(bound, "_".join(group), id, mandatory, data)
+        self.added.update((group, id) for group in groups)
+        self._booster = None
+
+    def _append(
+        self, bound: Bound, stem: str, id: str, mandatory: bool, data: TrainingFeatures
+    ) -> None:
+        levels: tuple[str, ...] = ()
+        if bound.spec.by_level:
+            labels = data.features[bound.inputs[0].features[0]].level_names
+            levels = tuple(unique_name(f"{stem}_{label}_{id}", self._names) for label in labels)
+            if mandatory:
+                bound.spec = _core.LearnerSpec()  # all levels in each iteration, not the best one
+        term = Term(unique_name(f"{stem}_{id}", self._names), bound.inputs, levels, bound.opaque)
+        self.features.update((name, data.features[name]) for name in term.features)
+        self.terms.append(term)
+        self.bound.append(bound)
+        self.mandatory.append(mandatory)
+
+    def add_logger(self, name: str, logger: Logger) -> None:
+        self.open_data("Loggers")
+        if isinstance(logger, LoggerOobRisk):
+            logger._outcome(self.outcome).read(logger._table)  # errors belong to this call
+        self.loggers[name] = logger
+        self._booster = None
+
+    def _all_terms(self) -> tuple[Term, ...]:
+        # With no usable feature there is still a model: the constant.
+        return tuple(self.terms) or (Term("intercept"),)
+
+    def booster(self, reached: Fit | None) -> _core.Booster:
+        """The engine's booster, at the end of the path `reached`.
+
+        One that was pickled or broken off in mid-iteration is trained again: that is deterministic,
+        so it arrives at the same bits.
+        """
+        if self._booster is not None and self._booster.intact:
+            return self._booster
+        rows = len(self.observed.y)
+        bound = self.bound or [Bound(design=constant_design(rows))]
+        terms = [
+            _core.Term(one.engine_rows(), one.spec, mandatory)
+            for one, mandatory in zip(bound, self.mandatory or [False], strict=True)
+        ]
+        loss = self.outcome.loss._engine(self.outcome.classes, self.settings.step)
+        observed = self.observed
+        problem = _core.Problem(
+            terms, loss, observed.engine(), observed.offset, self.settings.engine()
+        )
+        context = Context(
+            self.outcome, self.features, self._all_terms(), self.settings.n_jobs, Notes()
+        )
+        logs = {name: logger._engine(context) for name, logger in self.loggers.items()}
+        booster = _core.Booster(problem, list(logs.values()), self.threads)
+        if reached is not None and reached.path.iterations:
+            booster.train(
+                reached.path.iterations, _core.Stop.never, self.threads, lambda done: None
+            )
+            for name, log in logs.items():
+                log.values = reached.logs[name].tolist()
+        else:
+            warn(list(dict.fromkeys(context.notes.sentences())))
+        self._booster, self._logs = booster, logs
+        return booster
+
+    def advance(self, booster: _core.Booster, until: int, trace: int, stop: str) -> None:
+        self.data = None
+        done = booster.path.iterations
+        with progress(until, "Boosting", done) as report:
+            while done < until:
+                goal = (
+                    until
+                    if not trace
+                    else 1
+                    if done == 0
+                    else min(done - done % trace + trace, until)
+                )
+                stopped = booster.train(goal, _core.Stop[stop], self.threads, report)
+                done = booster.path.iterations
+                report(done)
+                if stopped:
+                    break
+                if trace and (done == 1 or done % trace == 0):
+                    values = [
+                        ("risk", booster.path.last_risk),
+                        *((n, log.last) for n, log in self._logs.items()),
+                    ]
+                    line = "  ".join(f"{name} = {value:.6g}" for name, value in values)
+                    print(f"{done:>{len(str(until))}}/{until}  {line}", flush=True)
+
+    def snapshot(self, booster: _core.Booster) -> Fit:
+        path = Path(**booster.path.arrays())
+        held_out = [
+            name
+            for name, logger in self.loggers.items()
+            if isinstance(logger, LoggerOobRisk) and logger._metric is None
+        ]
+        return Fit(
+            self.outcome,
+            dict(self.features),
+            self._all_terms(),
+            path,
+            path.iterations,
+            logs={name: log.values[: path.iterations + 1] for name, log in self._logs.items()},
+            held_out=tuple(held_out),
+            learning_rate=self.settings.learning_rate,
+            array_widths=self.array_widths,
+        )
+
+    def scores(self, fit: Fit) -> Floats:
+        """The scores of the rows of positive weight."""
+        scores = np.tile(fit.effects.constant, (len(self.observed.y), 1))
+        for j, values in fit.coefficients.items() if self.bound else ():
+            bound = self.bound[j]
+            if bound.design is not None:
+                scores += bound.design.times(values)
+            elif bound.opaque is not None:
+                learner = bound.opaque.on(bound.columns)
+                scores[:, 0] += sum(step[0] * learner.predict(step[1:]) for step in values)
+        return scores + self.observed.offset[:, None] if len(self.observed.offset) else scores
+
+    def table_scores(self, fit: Fit) -> Floats:
+        """The scores of all rows that the user passed."""
+        if self.weightless is None or self.observed.kept is None:
+            return self.scores(fit)
+        scores = np.empty((self.table_rows, len(fit.path.start)))
+        scores[self.observed.kept] = self.scores(fit)
+        scores[np.setdiff1d(np.arange(self.table_rows), self.observed.kept)] = fit.scores(
+            self.weightless
+        )
+        return scores

@@ -8,7 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from .. import _core
-from .axes import Axes, Block, pair_menu
+from .axes import Axes, Block
+from .menus import pair_menu
 from .sources import Source
 from .stage import Stage, block_starts, padded
 from .tuning import T

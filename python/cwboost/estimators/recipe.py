@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._typing import Floats
-from .axes import Axes, Block, intercept_menu, main_menu
+from .axes import Axes, Block
+from .menus import intercept_menu, main_menu
 from .pairs import chosen_pairs, find_pairs
 from .sources import Source
 from .stage import Stage, boost_stage

@@ -1,0 +1,58 @@
+"""The learners that the estimators offer on each design."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _core
+from .axes import Block
+from .tuning import T
+
+
+def _is_factor(axis: _core.Axis) -> bool:
+    return axis.shape.kind == _core.AxisKind.levels
+
+
+def _ladder(size: int, first: float, ratio: float, most: float) -> list[float]:
+    """Degrees of freedom in equal ratios, up to what `size` coefficients can use."""
+    dfs = [min(first, 0.95 * size)]
+    while dfs[-1] * ratio < min(T.top * size, most):
+        dfs.append(dfs[-1] * ratio)
+    return dfs
+
+
+def intercept_menu() -> _core.MenuSpec:
+    return _core.MenuSpec(_core.Banded(np.zeros((1, 1))), [], np.ones((1, 1)))
+
+
+def main_menu(axis: _core.Axis, monotone: int = 0) -> _core.MenuSpec:
+    size, missing = axis.size, axis.missing
+    if _is_factor(axis):
+        return _core.MenuSpec(
+            _core.difference_penalty(axis, 0), _ladder(size, T.fdf, T.ratio, np.inf)
+        )
+    curve = size - missing
+    dfs = [df + missing for df in _ladder(curve, T.df, T.ratio, T.maxdf)]
+    plain = np.zeros((size, 2 + missing))
+    plain[:curve, 0], plain[:, 1], plain[curve:, -1] = 1, axis.line(), 1
+    penalty = _core.density_penalty(axis) if T.density else _core.difference_penalty(axis, 1)
+    if curve == 2 and not monotone:
+        dfs = []
+    elif not T.line:
+        plain = np.empty((0, 0))
+    return _core.MenuSpec(penalty, dfs, plain, monotone, curve)
+
+
+def pair_menu(block: Block, dfs: Sequence[float]) -> _core.MenuSpec:
+    def penalty(axis: _core.Axis) -> _core.Banded:
+        # Scaled so that the gentlest variation costs about the same along either axis.
+        if _is_factor(axis):
+            return _core.Banded(T.ridge * _core.difference_penalty(axis, 0).band)
+        return _core.Banded((axis.size / np.pi) ** 2 * _core.difference_penalty(axis, 1).band)
+
+    outer, inner = (part.axis for part in block)
+    size = outer.size * inner.size
+    usable = [df for df in dfs if df < 0.8 * size] or [0.95 * size]
+    return _core.MenuSpec(_core.tensor_penalty(penalty(outer), penalty(inner)), usable)

@@ -52,6 +52,10 @@ def holds_labels(column: pd.Series[Any], name: str) -> bool:
     return not text_holds_numbers(factorize(column, name)[1], len(column), name)
 
 
+def class_array(labels: list[Any]) -> Labels:
+    return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
+
+
 def learn_classes(column: pd.Series[Any], name: str) -> Labels:
     """The sorted distinct labels, in their own type."""
     holds_labels(column, name)  # refuses damaged numbers
@@ -59,7 +63,7 @@ def learn_classes(column: pd.Series[Any], name: str) -> Labels:
     distinct = list({label_of(value): value for value in values}.values())
     mixed = len({isinstance(value, str) for value in distinct}) > 1
     distinct.sort(key=label_of if mixed else None)
-    classes = np.array(distinct, object if any(isinstance(v, str) for v in distinct) else None)
+    classes = class_array(distinct)
     if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
         raise ValueError(
             f"Unknown label type: the target {name!r} is continuous, with values such as "

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ from .effects import Effects, group_names
 from .outcome import Outcome
 from .path import Path
 from .terms import Term, own_scale
+
+_NEED_ROWS = ("add_baselearner", "add_logger", "bootstrap", "cross_validate", "stability_selection")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,16 @@ class FittedModel:
     def __init__(self, fit: Fit, n_jobs: int | None = None) -> None:
         self._state: Fit | None = fit
         self.n_jobs = n_jobs
+
+    if not TYPE_CHECKING:  # or a type checker would accept any attribute
+
+        def __getattr__(self, name):
+            if name in _NEED_ROWS:
+                raise AttributeError(
+                    f"This model holds no training rows, so it has no {name}. That needs a "
+                    "Compboost, which pickle can keep."
+                )
+            return super().__getattribute__(name)
 
     @property
     def _fit(self) -> Fit:

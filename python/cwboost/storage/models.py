@@ -1,0 +1,139 @@
+"""Between a model and its record in a file."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._checks import listed, warn
+from .._typing import Floats, Labels
+from ..intake.features import Feature
+from ..intake.targets import class_array
+from ..model.fitted import Fit, FittedModel
+from ..model.model import Model
+from ..model.outcome import Outcome
+from ..model.path import Path
+from ..model.terms import Input, Term
+from . import schema
+from .consistency import check_fit, distinct, require
+from .losses import describe_loss, restore_loss
+
+_FIGURES = ("risk", "state", "drop")
+_FLOATS = ("start", "values", *_FIGURES)
+
+
+def _figures(values: Floats) -> list[Any]:
+    figures: list[Any] = values.tolist()
+    for position in np.flatnonzero(~np.isfinite(values)):
+        figures[position] = str(figures[position])
+    return figures
+
+
+def _describe_axis(axis: _core.Axis) -> schema.Axis:
+    shape = axis.shape
+    values = {name: getattr(shape, name) for name in schema.Axis.__struct_fields__}
+    lists = {"mean": shape.mean.tolist(), "rug": shape.rug.tolist()}
+    return schema.Axis(**values | lists | {"kind": shape.kind.name})
+
+
+def _restore_axis(record: schema.Axis) -> _core.Axis:
+    # The means are in the file, so they bound what the engine is asked to allocate.
+    require(len(record.mean) >= max(record.count, 1), "an axis needs a mean for each function")
+    values = {name: getattr(record, name) for name in record.__struct_fields__}
+    return _core.Axis(_core.AxisShape(**values | {"kind": _core.AxisKind[record.kind]}))
+
+
+def _describe_input(part: Input) -> schema.Input:
+    return schema.Input(part.features, _describe_axis(part.axis))
+
+
+def _restore_input(record: schema.Input) -> Input:
+    return Input(record.features, _restore_axis(record.axis))
+
+
+def _describe_classes(classes: Labels) -> list[schema.Label]:
+    labels = [label.item() if isinstance(label, np.number) else label for label in classes.tolist()]
+    if all(isinstance(label, int | float | str) for label in labels):
+        return labels
+    warn([f"JSON has no type for the classes {listed(labels, 3)}, so they are saved as text."])
+    return [str(label) for label in labels]
+
+
+def _refuse_code(fit: Fit) -> None:
+    if names := [term.name for term in fit.terms if term.opaque is not None]:
+        raise ValueError(
+            f"Predicting with {listed(names)} runs your own code, and a model file holds no code. "
+            "Use pickle or joblib for this model."
+        )
+
+
+def describe_model(model: FittedModel) -> schema.Model:
+    fit = model._fit
+    outcome = fit.outcome
+    _refuse_code(fit)
+    baseline = fit.baseline
+    if outcome.loss.name == "cox":
+        # A loaded model that was rewound keeps the baseline that it came with.
+        with suppress(ValueError):
+            baseline = fit.iteration, model._baseline_hazard()
+    inputs = dict.fromkeys(part for term in fit.terms for part in term.inputs)
+    positions = {part: position for position, part in enumerate(inputs)}
+    path = {
+        name: _figures(values) if name in _FIGURES else values.tolist()
+        for name, values in vars(fit.path).items()
+    }
+    return schema.Model(
+        target=outcome.target,
+        loss=describe_loss(outcome.loss),
+        features=[schema.Feature(**asdict(feature)) for feature in fit.features.values()],
+        inputs=[_describe_input(part) for part in inputs],
+        terms=[
+            schema.Term(term.name, tuple(positions[part] for part in term.inputs), term.level_names)
+            for term in fit.terms
+        ],
+        path=schema.Path(**path),
+        iteration=fit.iteration,
+        classes=None if outcome.classes is None else _describe_classes(outcome.classes),
+        offset=outcome.offset,
+        weights=outcome.weights,
+        logs=[(name, _figures(values)) for name, values in fit.logs.items()],
+        held_out=fit.held_out,
+        learning_rate=fit.learning_rate,
+        array_widths=fit.array_widths,
+        baseline=baseline and schema.Baseline(baseline[0], baseline[1].tolist()),
+    )
+
+
+def restore_model(record: schema.Model) -> Model:
+    require(distinct([f.name for f in record.features]), "the features' names must differ")
+    require(
+        all(j < len(record.inputs) for term in record.terms for j in term.inputs),
+        "a term must name inputs",
+    )
+    inputs = [_restore_input(part) for part in record.inputs]
+    classes = None if record.classes is None else class_array(record.classes)
+    baseline = record.baseline
+    path = {
+        name: np.array(getattr(record.path, name), float if name in _FLOATS else np.int64)
+        for name in (field.name for field in fields(Path))
+    }
+    fit = Fit(
+        Outcome(record.target, restore_loss(record.loss), classes, record.offset, record.weights),
+        {f.name: Feature(f.name, f.kind, f.levels, f.missing) for f in record.features},
+        tuple(
+            Term(t.name, tuple(inputs[j] for j in t.inputs), t.level_names) for t in record.terms
+        ),
+        Path(**path),
+        record.iteration,
+        logs={name: np.array(values, float) for name, values in record.logs},
+        held_out=record.held_out,
+        learning_rate=record.learning_rate,
+        array_widths=record.array_widths,
+        baseline=baseline and (baseline.iteration, np.reshape(baseline.hazard, (-1, 2))),
+    )
+    check_fit(fit)
+    return Model(fit)

@@ -1,10 +1,12 @@
 """Checks on arguments, with errors that name the argument and its value."""
 
+import contextlib
 import difflib
 import inspect
 import math
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -15,15 +17,33 @@ class DataWarning(UserWarning):
     """Something in the data was handled in a way that you should know of."""
 
 
+_gathered: ContextVar[list[str] | None] = ContextVar("gathered", default=None)
+
+
 def warn(notes: Sequence[str]) -> None:
     """Give one warning with all the notes, attributed to the first caller outside the package."""
     if not notes:
         return
-    package = str(Path(__file__).parent)
+    if (gathered := _gathered.get()) is not None:
+        gathered.extend(notes)
+        return
+    ours = str(Path(__file__).parent), contextlib.__file__
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(package):
+    while frame is not None and frame.f_code.co_filename.startswith(ours):
         frame, level = frame.f_back, level + 1
     warnings.warn(" ".join(notes), DataWarning, stacklevel=level)
+
+
+@contextlib.contextmanager
+def one_warning() -> Iterator[None]:
+    """Gather the notes of all that runs inside into one warning."""
+    notes: list[str] = []
+    token = _gathered.set(notes)
+    try:
+        yield
+    finally:
+        _gathered.reset(token)
+    warn(list(dict.fromkeys(notes)))
 
 
 def listed(items: Iterable[object], most: int = 10) -> str:

@@ -51,7 +51,7 @@ class LoggerInbagRisk(Logger):
     stop
         Whether to stop training once it stalls.
     eps, patience
-        It stalls after `patience` iterations in a row that each improve by a share of at most `eps`.
+        A stall is `patience` iterations in a row that each improve by a share of at most `eps`.
     """
 
     def __init__(self, *, stop: bool = False, eps: float = 0.0, patience: int = 10) -> None:

@@ -77,7 +77,7 @@ class Training:
         self._forget_engine()
 
     def _array_widths(self, table: Table) -> tuple[int, ...]:
-        """New arrays may leave off trailing targets and weights; any other gap would shift columns."""
+        """New arrays may leave off trailing targets and weights; other gaps shift columns."""
         if not table.is_array:
             return ()
         names = table.names
@@ -115,7 +115,7 @@ class Training:
         mandatory: bool,
         notes: Notes,
     ) -> None:
-        """Add `learner` once for each group of features. Groups that can have no effect are left out."""
+        """Add `learner` once for each group of features that can have an effect."""
         data = self.open_data("Base-learners")
         others = [data.table.resolve(name, "feature") for name in learner._other_features]
         names = list(dict.fromkeys([*(name for group in groups for name in group), *others]))
@@ -125,15 +125,14 @@ class Training:
             if (group, id) in self.added:
                 raise ValueError(f"{listed(group)} already has a base-learner with the id {id!r}.")
         usable = set(data.usable(names, notes))
-        # A pair needs both its features; a longer list, such as a curve, does without its constants.
-        live = {
-            kept: group
+        # A pair needs both its features; a longer list, such as a curve, may have constants.
+        live = [
+            group
             for group in groups
-            if (kept := tuple(name for name in group if name in usable))
-            and (kept == group or len(group) > 2)
-            and usable.issuperset(others)
-        }
-        for group, bound in zip(live.values(), learner._bind(data, list(live)), strict=True):
+            if usable.issuperset(others)
+            and (usable.issuperset(group) or (len(group) > 2 and not usable.isdisjoint(group)))
+        ]
+        for group, bound in zip(live, learner._bind(data, live), strict=True):
             self._append(bound, "_".join(group), id, mandatory, data)
         self.added.update((group, id) for group in groups)
         self._booster = None

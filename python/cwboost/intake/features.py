@@ -13,6 +13,7 @@ import pandas as pd
 from .. import _core
 from .._checks import listed
 from .._typing import Floats
+from .rows import RowError
 from .table import RawColumn, Table
 from .values import Kind, factorize, folded, kind_of, text_holds_numbers, to_numbers, to_seconds
 
@@ -25,6 +26,8 @@ class Feature:
     levels: tuple[str, ...] = ()
     #: Whether some training values were missing.
     missing: bool = False
+    #: The lowest and highest training value.
+    extent: tuple[float, float] = (0.0, 0.0)
 
     @property
     def is_factor(self) -> bool:
@@ -116,9 +119,10 @@ def _ranges(
     ranges = _core.column_ranges(columns, threads)
     for name, column, (low, high, _) in zip(names, columns, ranges, strict=True):
         if low == -np.inf or high == np.inf:
-            raise ValueError(
-                f"Column {name!r} holds infinity, first in row {np.isinf(column).argmax()}. "
-                "Replace it with a number, or with NaN for missing."
+            raise RowError(
+                f"Column {name!r} holds infinity, first in",
+                np.isinf(column).argmax(),
+                ". Replace it with a number, or with NaN for missing.",
             )
     return ranges
 
@@ -127,13 +131,13 @@ def learn_features(
     table: Table, names: Sequence[str], notes: Notes, threads: int
 ) -> dict[str, tuple[Feature, Floats] | None]:
     """Each column's type and values, or None if nothing can be learnt from it."""
-    learnt = [
-        _learn(n, column, notes) for n, column in zip(names, table.columns(names), strict=True)
-    ]
-    ranges = _ranges(names, [column for _, column in learnt], threads)
+    with table.numbered():
+        learnt = [_learn(n, raw, notes) for n, raw in zip(names, table.columns(names), strict=True)]
+        ranges = _ranges(names, [column for _, column in learnt], threads)
     result: dict[str, tuple[Feature, Floats] | None] = dict.fromkeys(names)
     for (feature, column), (low, high, missing) in zip(learnt, ranges, strict=True):
         feature.missing |= missing > 0
+        feature.extent = low, high
         if low > high or (low == high and not missing):
             notes.constant.append(feature.name)
         elif len(feature.levels) > max(0.9 * table.rows, 20):
@@ -161,8 +165,11 @@ def read_features(
 ) -> dict[str, Floats]:
     names = [feature.name for feature in features]
     require_columns(table, names)
-    columns = [f.read(raw, notes) for f, raw in zip(features, table.columns(names), strict=True)]
-    for feature, (_, _, missing) in zip(features, _ranges(names, columns, threads), strict=True):
+    with table.numbered():
+        raw = table.columns(names)
+        columns = [f.read(column, notes) for f, column in zip(features, raw, strict=True)]
+        ranges = _ranges(names, columns, threads)
+    for feature, (_, _, missing) in zip(features, ranges, strict=True):
         if missing and not feature.missing and not feature.is_factor:
             notes.newly_missing.append(feature.name)
     return dict(zip(names, columns, strict=True))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 
 from .._checks import listed, unknown
 from .._typing import Data, Floats, Integers, Name
+from .rows import RowError
 
 #: Plain numbers come as an array, which may be the caller's own memory; all else as a series.
 RawColumn: TypeAlias = "Floats | pd.Series[Any]"
@@ -70,8 +72,10 @@ class Table:
             data = _as_matrix(data)
             if data.dtype.kind not in _PLAIN_KINDS:
                 data = pd.DataFrame(data)
-        self._data: pd.DataFrame | np.ndarray[Any, Any] = data
+        self.data: pd.DataFrame | np.ndarray[Any, Any] = data
         self.rows: int = data.shape[0]
+        #: If it was taken from another table, each row's position in the one that the user passed.
+        self._origin: Integers | None = None
         if names is None:
             names = (
                 [f"x{j}" for j in range(data.shape[1])] if self.is_array else data.columns.tolist()
@@ -89,9 +93,7 @@ class Table:
 
     @property
     def index(self) -> pd.Index[Any]:
-        return (
-            self._data.index if isinstance(self._data, pd.DataFrame) else pd.RangeIndex(self.rows)
-        )
+        return self.data.index if isinstance(self.data, pd.DataFrame) else pd.RangeIndex(self.rows)
 
     def resolve(self, name: Name, what: str = "column") -> str:
         if self.is_array and isinstance(name, int | np.integer):
@@ -104,20 +106,32 @@ class Table:
     def take(self, rows: Integers | None = None) -> Table:
         """A copy of some rows, or of all."""
         table = copy.copy(self)
-        table._data = self._data.copy() if rows is None else self._data.take(rows, axis=0)
-        table.rows = len(table._data)
+        table.data = self.data.copy() if rows is None else self.data.take(rows, axis=0)
+        table.rows = len(table.data)
+        if rows is not None:
+            table._origin = rows if self._origin is None else self._origin[rows]
         return table
 
+    @contextmanager
+    def numbered(self) -> Iterator[None]:
+        """Let errors about this table's rows count them as the user does."""
+        try:
+            yield
+        except RowError as error:
+            before, row, after = error.args
+            row = row if self._origin is None else self._origin[row]
+            raise ValueError(str(RowError(before, row, after))) from None
+
     def series(self, name: str) -> pd.Series[Any]:
-        if isinstance(self._data, pd.DataFrame):
-            return self._data.iloc[:, self.positions[name]]
-        return pd.Series(self._data[:, self.positions[name]])
+        if isinstance(self.data, pd.DataFrame):
+            return self.data.iloc[:, self.positions[name]]
+        return pd.Series(self.data[:, self.positions[name]])
 
     def columns(self, names: Sequence[str]) -> list[RawColumn]:
         positions = [self.positions[name] for name in names]
-        data = self._data
+        data = self.data
         if isinstance(data, np.ndarray):
-            return [np.asarray(data[:, j], float) for j in positions]
+            return [np.require(data[:, j], float, "AE") for j in positions]
         dtypes = data.dtypes.tolist()
         plain = [
             j
@@ -128,5 +142,5 @@ class Table:
         if self.rows < 10_000 and len(plain) > 3:
             numbers = dict(zip(plain, data.iloc[:, plain].to_numpy(float).T, strict=True))
         else:
-            numbers = {j: data.iloc[:, j].to_numpy(float) for j in plain}
+            numbers = {j: np.require(data.iloc[:, j].to_numpy(), float, "A") for j in plain}
         return [numbers[j] if j in numbers else data.iloc[:, j] for j in positions]

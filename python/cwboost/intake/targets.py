@@ -6,20 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .._checks import listed
 from .._typing import Floats, Labels
+from .rows import refuse_rows as refuse_rows
 from .values import factorize, folded, kind_of, label_of, text_holds_numbers, to_numbers
-
-
-def refuse_rows(bad: NDArray[np.bool_], values: Any, problem: str, advice: str) -> None:
-    if bad.any():
-        first = int(bad.argmax())
-        raise ValueError(
-            f"{problem} in {bad.sum()} of {len(bad)} rows, first in row {first} "
-            f"({np.asarray(values)[first]}). {advice}"
-        )
 
 
 def read_numbers(column: pd.Series[Any], role: str, name: str) -> Floats:
@@ -31,12 +22,12 @@ def read_numbers(column: pd.Series[Any], role: str, name: str) -> Floats:
 
 
 def read_weights(column: pd.Series[Any], name: str) -> Floats:
-    """Whole numbers count repeated rows; others are rescaled so that the positive ones average 1."""
+    """Whole numbers count repeated rows; others are rescaled to average 1 where positive."""
     weights = read_numbers(column, "weight", name)
     refuse_rows(weights < 0, weights, f"The weight {name!r} is negative", "Use 0 to drop a row.")
     if not weights.any():
         raise ValueError(f"The weights {name!r} are all zero. At least one must be positive.")
-    if (weights != np.round(weights)).any():
+    if (weights != np.round(weights)).any() or weights.max() > 2**53:  # beyond it, all are whole
         weights /= weights.max()
         weights /= weights[weights > 0].mean()
     return weights
@@ -59,27 +50,27 @@ def class_array(labels: list[Any]) -> Labels:
 def learn_classes(column: pd.Series[Any], name: str) -> Labels:
     """The sorted distinct labels, in their own type."""
     holds_labels(column, name)  # refuses damaged numbers
-    values = column.dropna().unique().tolist()
+    values = column[factorize(column, name)[0] >= 0].unique().tolist()
     distinct = list({label_of(value): value for value in values}.values())
     mixed = len({isinstance(value, str) for value in distinct}) > 1
     distinct.sort(key=label_of if mixed else None)
     classes = class_array(distinct)
-    if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+    if classes.dtype.kind == "f" and (odd := [c for c in classes.tolist() if not c.is_integer()]):
         raise ValueError(
             f"Unknown label type: the target {name!r} is continuous, with values such as "
-            f"{classes[classes != np.round(classes)][0]}. Use a regression loss, or give labels."
+            f"{odd[0]}. Use a regression loss, or give labels."
         )
     if not isinstance(column.dtype, pd.CategoricalDtype):
         usual = {folded(label_of(value)): value for value in distinct}
         if odd := [value for value in distinct if usual[folded(label_of(value))] != value]:
             raise ValueError(
                 f"The target {name!r} has the labels {odd[0]!r} and "
-                f"{usual[folded(label_of(odd[0]))]!r}, which differ only in case or spaces. Make them "
-                'one, or give the column the "category" dtype if they are different classes.'
+                f"{usual[folded(label_of(odd[0]))]!r}, which differ only in case or spaces. "
+                'Make them one, or if they are different classes, use the "category" dtype.'
             )
     if len(classes) < 2:
         raise ValueError(
-            f"The target {name!r} has one class or none ({listed(distinct)}), and needs two or more."
+            f"The target {name!r} has one class or none ({listed(distinct)}). It needs two."
         )
     return classes
 

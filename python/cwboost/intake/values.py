@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from itertools import compress
 from numbers import Number
 from typing import Any, Literal, TypeAlias
 
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Floats, Integers
+from .rows import RowError
 
 Kind: TypeAlias = Literal["number", "datetime", "zoned datetime", "duration", "factor"]
 
@@ -22,7 +25,9 @@ _NUMERIC = {
     "boolean",
     "empty",
 }
-_LIKE_A_NUMBER = re.compile(r"[\s(<>+−$€£-]*[.,]?\d[\d\s.,'’]*(?:[eE][+-]?\d+)?[\s)%$€£-]*")
+_LIKE_A_NUMBER = re.compile(
+    r"[\s(<>+−$€£'-]*+[.,]?\d[\d\s.,'’]*+(?:[eE][+-]?\d+)?[\s)%$€£-]*+(?P<unit>[^\d]{0,8})"
+)
 _LIKE_A_DATE = re.compile(r"\s*\d{1,4}([-/.])(?:\d{1,2}|[A-Za-z]{3})\1\d{2,4}(?:[ T].*)?")
 
 
@@ -39,17 +44,23 @@ def folded(label: str) -> str:
 
 
 def factorize(column: Floats | pd.Series[Any], name: str) -> tuple[Integers, list[str]]:
-    """Each row's position among the labels, or −1 if it is missing. Labels may repeat."""
-    if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.codes, [label_of(v) for v in column.dtype.categories.tolist()]
+    """Each row's position among the labels, or −1 if it is missing or blank. Labels may repeat."""
     try:
-        codes, values = pd.factorize(column)
+        if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
+            codes, values = column.array.codes, column.dtype.categories
+        else:
+            codes, values = pd.factorize(column)
     except TypeError as error:
         raise TypeError(
             f"Column {name!r} holds containers; each cell of the argument must be a string, "
             f"a number or a time ({error})."
         ) from None
-    return codes, [label_of(value) for value in values.tolist()]
+    labels = [label_of(value) for value in values.tolist()]
+    written = np.array([bool(label.strip()) for label in labels])
+    if written.all():
+        return codes, labels
+    positions = np.append(np.where(written, written.cumsum() - 1, -1), -1)
+    return positions[codes], list(compress(labels, written))
 
 
 def kind_of(column: pd.Series[Any], name: str) -> Kind:
@@ -80,7 +91,8 @@ def text_holds_numbers(labels: list[str], rows: int, name: str) -> bool:
             f"Column {name!r} is text, but holds dates such as {dates[0]!r}. "
             f"Convert it with pandas.to_datetime, {advice}"
         )
-    if sum(bool(_LIKE_A_NUMBER.fullmatch(label)) for label in sample) < 0.7 * len(sample):
+    units = Counter(match["unit"] for label in sample if (match := _LIKE_A_NUMBER.fullmatch(label)))
+    if max(units.values(), default=0) < 0.7 * len(sample):
         return False
     unreadable = np.flatnonzero(pd.to_numeric(pd.Series(labels), errors="coerce").isna())
     if len(unreadable):
@@ -98,11 +110,12 @@ def to_numbers(column: pd.Series[Any], name: str) -> Floats:
         raise TypeError(f"Column {name!r} must hold numbers, not {kind}s.")
     if not pd.api.types.is_numeric_dtype(column.dtype):
         converted = pd.to_numeric(column.astype(object), errors="coerce")
-        unreadable = np.flatnonzero(converted.isna() & column.notna())
+        unreadable = np.flatnonzero(converted.isna() & (factorize(column, name)[0] >= 0))
         if len(unreadable):
-            raise ValueError(
-                f"Column {name!r} must hold numbers, but row {unreadable[0]} is "
-                f"{column.iloc[unreadable[0]]!r}. Convert the column, or make such cells missing."
+            raise RowError(
+                f"Column {name!r} must hold numbers, but has {column.iloc[unreadable[0]]!r} in",
+                unreadable[0],
+                ". Convert the column, or make such cells missing.",
             )
         column = converted
     return column.to_numpy(float, na_value=np.nan)
@@ -112,8 +125,9 @@ def to_seconds(column: pd.Series[Any], kind: Kind, name: str) -> Floats:
     """A duration's length, or the time since 1970, whatever the unit or zone."""
     if column.isna().all():
         return np.full(len(column), np.nan)
-    found = kind_of(column, name)
-    if found != kind:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    if kind_of(column, name) != kind:
         raise TypeError(
             f"Column {name!r} was fitted as a {kind}, but now has dtype {column.dtype}. "
             "Convert it as it was for training."

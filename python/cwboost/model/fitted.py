@@ -221,7 +221,9 @@ class FittedModel:
             raise ValueError(f"times must be a list of numbers, not {times}.")
         event_times, hazard = self._baseline_hazard().T
         cumulative = np.append(0, hazard)[np.searchsorted(event_times, times, side="right")]
-        survival: Floats = np.exp(-np.exp(self._scores(data)) * cumulative)
+        scores = self._scores(data)
+        with np.errstate(divide="ignore", over="ignore"):  # in logs, no hazard is never 0 · ∞
+            survival: Floats = np.exp(-np.exp(scores + np.log(cumulative)))
         return survival
 
     def get_inbag_risk(self) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
+from .._checks import listed
 from .._typing import Floats, Integers, Labels
 from ..intake.features import require_columns
 from ..intake.table import Table
@@ -54,23 +55,26 @@ class Outcome:
             raise ValueError(
                 f"The model has an offset, so the data needs the column {self.offset!r}."
             )
-        return read_numbers(table.series(self.offset), "offset", self.offset)
+        with table.numbered():
+            return read_numbers(table.series(self.offset), "offset", self.offset)
 
     def read(self, table: Table) -> Observed:
         """Other rows than the training rows. They are weighted if they have the weights' column."""
         require_columns(table, self.target)
         weights = NONE
         if self.weights is not None and self.weights in table.positions:
-            weights = read_weights(table.series(self.weights), self.weights)
+            with table.numbered():
+                weights = read_weights(table.series(self.weights), self.weights)
         return self._observe(table, {name: table.series(name) for name in self.target}, weights)
 
     def _observe(self, table: Table, targets: TargetColumns, weights: Floats) -> Observed:
         if table.rows == 0:
             raise ValueError("The data has no rows.")
         kept, targets = _without_weightless(targets, weights)
-        y = self.loss._read(targets, self.classes)
         if kept is not None:
             table, weights = table.take(kept), weights[kept]
+        with table.numbered():
+            y = self.loss._read(targets, self.classes)
         return Observed(y, NONE if (weights == 1).all() else weights, self.read_offset(table), kept)
 
 
@@ -99,5 +103,11 @@ def learn_outcome(
         loss = loss(weighted)
     outcome = Outcome(tuple(targets), loss, loss._learn_classes(weighted), offset, weights_name)
     observed = outcome._observe(table, targets, weights)
+    # Gains are sums of squares, which would overflow, or vanish and leave the constant model.
+    if (size := np.abs(observed.y).max()) and not 1e-100 < size < 1e100:
+        raise ValueError(
+            f"The target {listed(targets)} reaches {size:.3g}, but its size must lie between "
+            "1e-100 and 1e100. Rescale it."
+        )
     loss._check_learnable(observed.y, outcome.target[0])
     return outcome, observed

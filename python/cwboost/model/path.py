@@ -37,28 +37,29 @@ class Path:
         return len(self.selected_term)
 
     def coefficients(self, terms: Sequence[Term], iteration: int) -> dict[int, Floats]:
-        """By position in `terms`, the sum of each one's increments; if opaque, a row for each step."""
+        """By position in `terms`, its summed increments; if opaque, a padded row for each step."""
         steps, scores = self.step_end[iteration], len(self.start)
         used, slot = np.unique(self.term[:steps], return_inverse=True)
         lengths = np.diff(self.value_end[:steps], prepend=0)
         values = self.values[: lengths.sum()]
-        opaque = np.array([terms[j].opaque is not None for j in used], bool)
         sizes = np.array([terms[j].size * scores for j in used], np.int64)
-        sizes[opaque] = np.bincount(slot, lengths)[opaque]
         starts = np.cumsum(sizes) - sizes
         # Where each value belongs, among the coefficients of all used terms in a row.
         shift = starts[slot] + self.first[:steps] * scores - (self.value_end[:steps] - lengths)
         places = np.repeat(shift, lengths) + np.arange(len(values))
-        for position in np.flatnonzero(opaque):
-            places[np.repeat(slot == position, lengths)] = starts[position] + np.arange(
-                sizes[position]
-            )
-        totals = np.bincount(places, values, minlength=sizes.sum()).astype(float)
-        rows = np.where(opaque, np.bincount(slot), sizes // scores)
-        return {
-            int(j): totals[start : start + size].reshape(count, -1)
-            for j, start, size, count in zip(used, starts, sizes, rows, strict=True)
+        summed = np.array([terms[j].opaque is None for j in used], bool)
+        chosen = slice(None) if summed.all() else np.repeat(summed[slot], lengths)
+        totals = np.bincount(places[chosen], values[chosen], minlength=sizes.sum()).astype(float)
+        result = {
+            int(j): totals[start : start + size].reshape(-1, scores)
+            for j, start, size in zip(used, starts, sizes, strict=True)
         }
+        for position in np.flatnonzero(~summed):
+            own = slot == position
+            filled = np.arange(lengths[own].max()) < lengths[own][:, None]
+            result[int(used[position])] = rows = np.zeros(filled.shape)
+            rows[filled] = values[np.repeat(own, lengths)]
+        return result
 
     def drops(self, iteration: int, term_count: int) -> Floats:
         steps = self.step_end[iteration]

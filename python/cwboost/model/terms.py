@@ -45,7 +45,7 @@ class Input:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Term:
-    """A function of one input, of the product of two, or of none: an intercept or an opaque term."""
+    """A function of one input, of the product of two, or of none: an intercept, or opaque."""
 
     name: str
     inputs: tuple[Input, ...] = ()
@@ -73,21 +73,17 @@ class Term:
 
 def own_scale(term: Term, coefficients: Floats) -> Floats:
     """A polynomial's coefficients for powers of the feature itself; others as they are."""
-    if len(term.inputs) != 1:
-        return coefficients
-    (part,) = term.inputs
-    if part.transform is not None:
-        return part.transform.own_scale(coefficients)
-    shape = part.axis.shape
-    if shape.kind != _core.AxisKind.polynomial:
-        return coefficients
-    first = 0 if shape.intercept else 1
-    count = shape.degree + 1 - first
-    result = coefficients.copy()
-    result[:count] = (
-        power_change(shape.center, shape.scale, shape.degree)[first:, first:] @ result[:count]
-    )
-    return result
+    if len(term.inputs) == 1 and term.inputs[0].transform is not None:
+        return term.inputs[0].transform.own_scale(coefficients)
+    result = coefficients.reshape(*(part.axis.size for part in term.inputs), -1).copy()
+    for position, part in enumerate(term.inputs):
+        shape = part.axis.shape
+        if shape.kind == _core.AxisKind.polynomial:
+            first = 0 if shape.intercept else 1
+            change = power_change(shape.center, shape.scale, shape.degree)[first:, first:]
+            powers = np.moveaxis(result, position, 0)[: len(change)]
+            powers[:] = np.tensordot(change, powers, 1)
+    return result.reshape(coefficients.shape)
 
 
 def power_change(center: float, scale: float, degree: int) -> Floats:

@@ -77,12 +77,12 @@ def _check_outcome(fit: Fit) -> None:
         (classes is not None) == (loss in ("binomial", "multinomial")),
         "classes go with the binomial and multinomial losses",
     )
-    scores = len(outcome.target) if loss == "functional" else 1
+    shape: tuple[int, ...] = (1, len(outcome.target)) if loss == "functional" else (1,)
     if classes is not None:
         require(len(classes) >= 2 and distinct(classes.tolist()), "classes must differ")
         require(loss == "multinomial" or len(classes) == 2, "the binomial loss has two classes")
-        scores = len(classes) if loss == "multinomial" else 1
-    require(len(fit.path.start) == scores, "the scores must suit the loss")
+        shape = (1, len(classes)) if loss == "multinomial" else (1,)
+    require(outcome.loss._present(fit.path.start[None]).shape == shape, "scores must suit the loss")
 
 
 def check_fit(fit: Fit) -> None:

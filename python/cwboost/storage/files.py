@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from .. import __version__
+from ..model.fitted import FittedModel
 from . import schema
 from .models import describe_model, restore_model
 
@@ -45,7 +46,28 @@ def _replace(path: Path, text: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _encode(record: schema.Model) -> bytes:
+def _describe(model: Any) -> schema.Model | schema.Linked:
+    if isinstance(model, FittedModel):
+        return describe_model(model)
+    from ..multitarget.state import to_state  # it imports scikit-learn, which takes a second
+
+    about, links = to_state(model)
+    return schema.Linked(about, [describe_model(link) for link in links])
+
+
+def _restore(record: schema.Model | schema.Linked) -> Any:
+    if isinstance(record, schema.Model):
+        return restore_model(record)
+    from ..multitarget.state import from_state
+
+    links = [restore_model(link) for link in record.links]
+    try:
+        return from_state(record.about, links)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"its links are described wrongly ({error})") from None
+
+
+def _encode(record: schema.Model | schema.Linked) -> bytes:
     # A trip through the schema gives each value the type that it will have when it is read.
     draft = msgspec.json.encode(record, enc_hook=lambda value: value.tolist())  # NumPy's types
     try:
@@ -59,7 +81,7 @@ def _encode(record: schema.Model) -> bytes:
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model. Whatever was at `path` stays there until the new file is whole."""
-    text = _encode(describe_model(model)) + b"\n"
+    text = _encode(_describe(model)) + b"\n"
     if len(text) > MAX_BYTES:
         raise ValueError(f"The model takes {len(text):,} bytes; a file's limit is {MAX_BYTES:,}.")
     _replace(Path(path).resolve(), text)
@@ -71,7 +93,7 @@ def _nesting(text: bytes) -> int:
     return int(np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int32).max(initial=0))
 
 
-def _decode(path: Path) -> schema.Model:
+def _decode(path: Path) -> schema.Model | schema.Linked:
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size > MAX_BYTES:
@@ -112,7 +134,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     array([21.])
     """
     try:
-        return restore_model(_decode(Path(path)))
+        return _restore(_decode(Path(path)))
     except ValueError as error:
         reason = str(error).removesuffix(".")
         raise ValueError(f"Cannot load {os.fspath(path)}: {reason}.") from None

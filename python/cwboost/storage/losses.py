@@ -40,8 +40,8 @@ class SavedLoss(Loss):
     def _response(self, scores: Floats) -> Floats:
         if self.response is None:
             raise ValueError(
-                "A model file holds no code, so of a custom loss's response it keeps only numpy.exp "
-                'or scipy.special.expit. Apply yours to predict(type="link"), or use pickle.'
+                "A model file holds no code, so of a custom loss's response it keeps only "
+                'numpy.exp or scipy.special.expit. Apply yours to predict(type="link"), or pickle.'
             )
         return _responses()[self.response](scores)
 

@@ -7,12 +7,14 @@ from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from .. import _core
 from .._checks import listed, warn
 from .._typing import Floats, Labels
 from ..intake.features import Feature
 from ..intake.targets import class_array
+from ..learners.transforms import CurveScores, Powers
 from ..model.fitted import Fit, FittedModel
 from ..model.model import Model
 from ..model.outcome import Outcome
@@ -22,6 +24,7 @@ from . import schema
 from .consistency import check_fit, distinct, require
 from .losses import describe_loss, restore_loss
 
+_TRANSFORMS: dict[type[Any], type[Any]] = {Powers: schema.Powers, CurveScores: schema.CurveScores}
 _FIGURES = ("risk", "state", "drop")
 _FLOATS = ("start", "values", *_FIGURES)
 
@@ -43,16 +46,29 @@ def _describe_axis(axis: _core.Axis) -> schema.Axis:
 def _restore_axis(record: schema.Axis) -> _core.Axis:
     # The means are in the file, so they bound what the engine is asked to allocate.
     require(len(record.mean) >= max(record.count, 1), "an axis needs a mean for each function")
-    values = {name: getattr(record, name) for name in record.__struct_fields__}
-    return _core.Axis(_core.AxisShape(**values | {"kind": _core.AxisKind[record.kind]}))
+    return _core.Axis(
+        _core.AxisShape(**structs.asdict(record) | {"kind": _core.AxisKind[record.kind]})
+    )
 
 
 def _describe_input(part: Input) -> schema.Input:
-    return schema.Input(part.features, _describe_axis(part.axis))
+    record = schema.Input(part.features, _describe_axis(part.axis))
+    if part.transform is not None:
+        record.transform = _TRANSFORMS[type(part.transform)](**vars(part.transform))
+    return record
 
 
 def _restore_input(record: schema.Input) -> Input:
-    return Input(record.features, _restore_axis(record.axis))
+    axis = _restore_axis(record.axis)
+    if record.transform is None:
+        return Input(record.features, axis)
+    kind = next(kind for kind, saved in _TRANSFORMS.items() if isinstance(record.transform, saved))
+    transform = kind(**structs.asdict(record.transform))
+    require(
+        (transform.feature_count, transform.width) == (len(record.features), axis.column_count),
+        "a transform must suit its features and its axis",
+    )
+    return Input(record.features, axis, transform)
 
 
 def _describe_classes(classes: Labels) -> list[schema.Label]:
@@ -64,7 +80,13 @@ def _describe_classes(classes: Labels) -> list[schema.Label]:
 
 
 def _refuse_code(fit: Fit) -> None:
-    if names := [term.name for term in fit.terms if term.opaque is not None]:
+    names = [
+        term.name
+        for term in fit.terms
+        if term.opaque is not None
+        or any(part.transform and type(part.transform) not in _TRANSFORMS for part in term.inputs)
+    ]
+    if names:
         raise ValueError(
             f"Predicting with {listed(names)} runs your own code, and a model file holds no code. "
             "Use pickle or joblib for this model."
@@ -123,7 +145,7 @@ def restore_model(record: schema.Model) -> Model:
     }
     fit = Fit(
         Outcome(record.target, restore_loss(record.loss), classes, record.offset, record.weights),
-        {f.name: Feature(f.name, f.kind, f.levels, f.missing) for f in record.features},
+        {f.name: Feature(**structs.asdict(f)) for f in record.features},
         tuple(
             Term(t.name, tuple(inputs[j] for j in t.inputs), t.level_names) for t in record.terms
         ),

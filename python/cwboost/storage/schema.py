@@ -4,7 +4,7 @@ Files of this format must open for ever, and their checksum covers fields in thi
 may only be added, with a default, and never removed, renamed or moved.
 """
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
@@ -23,6 +23,7 @@ class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
 class Feature(Record):
     name: str
     kind: Kind
+    extent: tuple[float, float]
     levels: tuple[str, ...] = ()
     missing: bool = False
 
@@ -43,9 +44,25 @@ class Axis(Record):
     rug: list[float] = []
 
 
+class Powers(Record, tag=True):
+    degree: Count
+    intercept: bool
+    centers: tuple[float, ...]
+    scales: tuple[float, ...]
+    missing: tuple[bool, ...]
+
+
+class CurveScores(Record, tag=True):
+    grid: tuple[float, ...]
+    quadrature: tuple[float, ...]
+    means: tuple[float, ...]
+    basis: tuple[tuple[float, ...], ...]
+
+
 class Input(Record):
     features: Annotated[tuple[str, ...], Meta(min_length=1)]
     axis: Axis
+    transform: Powers | CurveScores | None = None
 
 
 class Term(Record):
@@ -70,7 +87,7 @@ class Path(Record):
 
 class Loss(Record):
     name: str
-    parameters: dict[str, float | str | tuple[float, ...] | None] = {}
+    parameters: dict[str, int | float | str | tuple[float, ...] | None] = {}
 
 
 class Baseline(Record):
@@ -96,6 +113,11 @@ class Model(Record, tag="single"):
     baseline: Baseline | None = None
 
 
+class Linked(Record, tag="multi-target"):
+    about: dict[str, Any]
+    links: list[Model]
+
+
 class Header(Struct):
     """What the files of all formats have."""
 
@@ -106,4 +128,4 @@ class Header(Struct):
 class File(Header, forbid_unknown_fields=True):
     written_by: str
     checksum: str
-    model: Model
+    model: Model | Linked

@@ -1,0 +1,90 @@
+"""Every way to fit a model behind one call, `fit(X, y, ...)`, which returns a function of new X."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import cwboost as cw
+import numpy as np
+import pandas as pd
+
+
+def signal(rows=300, seed=0):
+    """Features, a noisy target, and the truth."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.random(rows), "b": rng.random(rows)})
+    truth = (np.sin(6 * X.a) + X.b).to_numpy()
+    return X, truth + 0.1 * rng.normal(size=rows), truth
+
+
+def r2(truth, predicted):
+    return 1 - np.mean((truth - predicted) ** 2) / np.var(truth)
+
+
+def reloaded(model):
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model.json"))
+        return cw.load(Path(folder, "model.json"))
+
+
+def _joined(X, **columns):
+    columns = {name: values for name, values in columns.items() if values is not None}
+    if isinstance(X, pd.DataFrame):
+        return X.assign(**columns)
+    if isinstance(X, np.ndarray):
+        return np.ma.column_stack([X, *columns.values()])
+    import polars as pl
+
+    return X.with_columns(pl.Series(name, values) for name, values in columns.items())
+
+
+def quick_start(X, y, weights=None, start=cw.boost_splines, **options):
+    target = -1 if isinstance(X, np.ndarray) else "y"
+    return start(
+        _joined(X, y=y, w=weights),
+        target,
+        weights=None if weights is None else "w",
+        **{"learning_rate": 0.1, "iterations": 200} | options,
+    )
+
+
+def step_by_step(X, y, weights=None, **options):
+    data = _joined(X, y=y, w=weights)
+    target = -1 if isinstance(X, np.ndarray) else "y"
+    model = cw.Compboost(data, target, weights=None if weights is None else "w", **options)
+    names = range(X.shape[1]) if isinstance(X, np.ndarray) else X.columns
+    for name in names:
+        if name in ("g", "id"):
+            model.add_baselearner(name, "ridge", cw.BaselearnerCategorical())
+        elif name != options.get("offset"):
+            model.add_baselearner(name, "spline", cw.BaselearnerPSpline())
+    return model.train(400)
+
+
+def _model(make, finish=lambda model: model):
+    return lambda *data, **options: partial(finish(make(*data, **options)).predict, type="response")
+
+
+def _estimator(make):
+    return lambda X, y, weights=None, **options: make(**options).fit(X, y, weights).predict
+
+
+def _chain(finish=lambda model: model):
+    def fit(X, y, weights=None, **options):
+        Y = pd.DataFrame({"other": np.arange(len(y)) % 7 + 1.0, "y": y}, getattr(X, "index", None))
+        chain = cw.RegressorChain(cw.CWBoostRegressor(**options) if options else None)
+        chain = finish(chain.fit(X, Y, weights))
+        return lambda X: chain.predict(X)[:, 1]
+
+    return fit
+
+
+MODELS = {
+    "Compboost": _model(step_by_step),
+    "quick start": _model(quick_start),
+    "loaded": _model(quick_start, reloaded),
+}
+ESTIMATORS = {
+    "CWBoostRegressor": _estimator(cw.CWBoostRegressor),
+}
+ALL = MODELS | ESTIMATORS

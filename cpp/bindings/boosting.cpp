@@ -1,4 +1,5 @@
 #include "bindings/common.h"
+#include "boost/hat_traces.h"
 #include "boost/resample.h"
 
 namespace cwboost::bindings {
@@ -79,6 +80,15 @@ void bind_problem(py::module_& module) {
 void bind_boosting(py::module_& module) {
   bind_problem(module);
   bind_loggers(module);
+  module.def(
+      "product_traces",
+      [](const std::vector<Matrix>& left, const std::vector<Matrix>& right, const RowIndices& order,
+         int threads) {
+        Vector traces;
+        compute(threads, [&] { traces = product_traces(left, right, order); });
+        return traces;
+      },
+      "left"_a, "right"_a, "order"_a, "threads"_a);
   py::native_enum<Booster::Stop>(module, "Stop", "enum.Enum")
       .value("never", Booster::Stop::never)
       .value("any", Booster::Stop::any)

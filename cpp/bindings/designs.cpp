@@ -187,6 +187,15 @@ void bind_designs(py::module_& module) {
             return design.gram(weights.size() ? weights.data() : nullptr);
           },
           "weights"_a)
+      .def(
+          "cross",
+          [](const Design& design, const Design& other, const Vector& weights) {
+            require(other.rows() == design.rows() &&
+                        (weights.size() == 0 || weights.size() == design.rows()),
+                    "designs and weights differ in length");
+            return design.cross(other, weights.size() ? weights.data() : nullptr);
+          },
+          "other"_a, "weights"_a)
       .def("__reduce__", [](const Design& design) -> py::tuple {
         return py::make_tuple(py::type::of<Design>(),
                               py::make_tuple(design.outer(), design.inner()));

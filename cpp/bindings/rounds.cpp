@@ -29,6 +29,10 @@ class PythonSums : public RowSums {
                                      active);
   }
 
+  bool adapt(const Matrix& coefficients, double progress) override {
+    return call<bool>("adapt", Matrix(coefficients), progress);
+  }
+
  private:
   template <class Result, class... Arguments>
   Result call(const char* method, Arguments&&... arguments) {
@@ -49,6 +53,7 @@ void bind_sums(py::module_& module) {
             return SlopeTuple(std::move(slopes.z), slopes.train_risk, slopes.test_risk);
           },
           "coefficients"_a, Release())
+      .def("adapt", &RowSums::adapt, "coefficients"_a, "progress"_a, Release())
       .def("grams", &RowSums::grams, "coefficients"_a, Release())
       .def("curvatures", &RowSums::curvatures, "coefficients"_a, "directions"_a, "active"_a,
            Release());
@@ -56,6 +61,7 @@ void bind_sums(py::module_& module) {
       .def(py::init<Designs, const Loss&, const Targets&, const Vector&,
                     const std::vector<Resample>&>(),
            "designs"_a, "loss"_a, "targets"_a, "offset"_a, "folds"_a, Release())
+      .def_property("states", &FoldRows::states, &FoldRows::set_states)
       .def("held_out_scores", &FoldRows::held_out_scores, "coefficients"_a, Release());
   py::classh<PythonSums, RowSums>(module, "PythonSums").def(py::init<py::object>(), "source"_a);
 }

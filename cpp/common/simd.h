@@ -58,6 +58,16 @@ void add_to(double* to, const Pack& pack) {
   std::memcpy(to, &sum, sizeof sum);
 }
 
+/// Picks four of the eight lanes of a and b.
+template <int... Picks>
+Lanes<4> shuffle(Lanes<4> a, Lanes<4> b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Picks...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){Picks...});
+#endif
+}
+
 inline double dot(const double* a, const double* b, Index count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)

@@ -143,7 +143,16 @@ void Design::project(const double* r, double* z) const {
     const Index copies = copies_for(local_size, end - begin);
     double* moments = zeroed_scratch(local_size * copies);
     readers::visit(outer_->located(), inner_rows(), [=](const auto reader) {
-      sum_rows(begin, end, r, moments, local_size, copies,
+      Index first = begin;
+      if constexpr (requires { reader.four_packs(0, Lanes<4>{}); }) {
+        const Index stride = copies > 1 ? local_size : 0;
+        for (; r && first + 4 <= end; first += 4) {
+          const auto packs = reader.four_packs(first, load<Lanes<4>>(r + first));
+          for (Index k = 0; k < 4; ++k)
+            add_to(moments + k * stride + 4 * reader.cell(first + k), packs[k]);
+        }
+      }
+      sum_rows(first, end, r, moments, local_size, copies,
                [&](Index i, double scale, double* sums) {
                  readers::add_row(reader, i, scale, sums + reader.cell(i) * reader.width);
                });
@@ -219,6 +228,16 @@ Banded Design::gram(const double* weights) const {
 }
 
 Matrix Design::cross(const Design& other, const double* weights) const {
+  if (!has_quick_cross() || !other.has_quick_cross()) {
+    Matrix blocks(size(), other.size());
+    for (Index j = 0; j < other.size(); ++j) {
+      Matrix column = Matrix::Zero(rows(), 1);
+      other.accumulate(Matrix::Ones(1, 1), j, column);
+      if (weights) column.array() *= Eigen::Map<const Eigen::ArrayXd>(weights, rows());
+      project(column.data(), &blocks(0, j));
+    }
+    return blocks;
+  }
   const Index stride = other.map_->rows(), total = map_->rows() * stride;
   const Index copies = copies_for(total, rows());
   double* moments = zeroed_scratch(total * copies);

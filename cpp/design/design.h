@@ -31,8 +31,8 @@ class Design {
   /// B'WB, where null `weights` mean ones.
   Banded gram(const double* weights) const;
 
-  bool has_cross() const { return !inner_ && !outer_->located().stored; }
-  /// B'W·other, if both designs `has_cross`.
+  bool has_quick_cross() const { return !inner_ && !outer_->located().stored; }
+  /// B'W·other: in one pass if both designs `has_quick_cross`, else in two for each column.
   Matrix cross(const Design& other, const double* weights) const;
 
  private:

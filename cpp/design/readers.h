@@ -22,6 +22,18 @@ inline Lanes<4> bilinear(double a, double b) {
          (Mask{0, 0, -1, -1} ? broadcast<4>(b) : ones);
 }
 
+/// scale·(1, a, b, ab) for each of four rows. Working across rows and then transposing takes
+/// fewer instructions than four calls of the above.
+inline std::array<Lanes<4>, 4> bilinear(Lanes<4> scale, Lanes<4> a, Lanes<4> b) {
+  const Lanes<4> by_a = scale * a, by_b = scale * b, by_both = by_a * b;
+  const auto low_even = shuffle<0, 4, 2, 6>(scale, by_a),
+             low_odd = shuffle<1, 5, 3, 7>(scale, by_a);
+  const auto high_even = shuffle<0, 4, 2, 6>(by_b, by_both),
+             high_odd = shuffle<1, 5, 3, 7>(by_b, by_both);
+  return {shuffle<0, 1, 4, 5>(low_even, high_even), shuffle<0, 1, 4, 5>(low_odd, high_odd),
+          shuffle<2, 3, 6, 7>(low_even, high_even), shuffle<2, 3, 6, 7>(low_odd, high_odd)};
+}
+
 template <int Width>
 struct Powers {
   static constexpr Index width = Width;
@@ -35,6 +47,14 @@ struct Powers {
     if constexpr (Width == 1) return {1.0};
     if constexpr (Width == 2) return {Lanes<2>{1, offsets[i]}};
     if constexpr (Width == 4) return {bilinear(offsets[i], offsets[i] * offsets[i])};
+  }
+
+  /// The scaled local values of rows i … i + 3.
+  auto four_packs(Index i, Lanes<4> scales) const
+    requires(Width == 4)
+  {
+    const auto t = load<Lanes<4>>(offsets + i);
+    return bilinear(scales, t, t * t);
   }
 
   std::array<double, Width> scalars(Index i) const {
@@ -75,6 +95,12 @@ struct Product {
       for (int j = 1; j < Outer; ++j) all[j] = all[j - 1] * outer.offsets[i];
       return all;
     }
+  }
+
+  auto four_packs(Index i, Lanes<4> scales) const
+    requires(Outer == 2 && Inner == 2)
+  {
+    return bilinear(scales, load<Lanes<4>>(inner.offsets + i), load<Lanes<4>>(outer.offsets + i));
   }
 
   std::array<double, width> scalars(Index i) const {

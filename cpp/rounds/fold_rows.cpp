@@ -182,6 +182,25 @@ bool FoldRows::adapt(const Matrix& coefficients, double progress) {
   return true;
 }
 
+Matrix FoldRows::states() const {
+  Matrix states(2, length(folds_));
+  for (Index f = 0; f < states.cols(); ++f) {
+    const Fold& fold = folds_[f];
+    states.col(f) << fold.loss->state, (fold.test_loss ? fold.test_loss : fold.loss)->state;
+  }
+  return states;
+}
+
+void FoldRows::set_states(const Matrix& states) {
+  require(states.rows() == 2 && states.cols() == length(folds_), "the states have the wrong shape");
+  for (Index f = 0; f < states.cols(); ++f) {
+    Fold& fold = folds_[f];
+    fold.loss->state = states(0, f);
+    if (fold.test_loss) fold.test_loss->state = states(1, f);
+    fold.evaluated = false;
+  }
+}
+
 Matrix FoldRows::held_out_scores(const Matrix& coefficients) {
   move_to(coefficients);
   Matrix scores = Matrix::Constant(rows_, scores_, std::nan(""));

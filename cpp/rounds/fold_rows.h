@@ -17,6 +17,10 @@ class FoldRows : public RowSums {
                                  const Active& active) override;
   bool adapt(const Matrix& coefficients, double progress) override;
 
+  /// By fold, the states of the training loss (row 0) and of the test loss (row 1).
+  Matrix states() const;
+  void set_states(const Matrix& states);
+
   /// Each row's scores from the last fold that held it out, or NaN.
   Matrix held_out_scores(const Matrix& coefficients);
 

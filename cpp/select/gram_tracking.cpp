@@ -30,7 +30,7 @@ void subtract_product(double* z, const double* block, Index rows, const double* 
 bool GramTracking::suits(const std::vector<Candidate>& candidates) {
   double coefficients = 0, widest = 0;
   for (const Candidate& candidate : candidates) {
-    if (!candidate.rows.design || !candidate.rows.design->has_cross()) return false;
+    if (!candidate.rows.design || !candidate.rows.design->has_quick_cross()) return false;
     coefficients += candidate.gram->size();
     widest = std::max<double>(widest, candidate.gram->size());
   }

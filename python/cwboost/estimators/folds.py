@@ -36,7 +36,7 @@ def partition(fold_of_row: Integers, count: int, weights: Floats) -> Folds:
     )
 
 
-def _deal(
+def deal(
     count: int, strata: Floats | None, groups: Integers | None, rows: int, random_state: Any
 ) -> Integers:
     """Deal shuffled rows, class by class, or whole groups, largest first, to the folds in turn."""
@@ -65,7 +65,7 @@ def make_folds(
         )
         if codes is not None and codes.max() == 0:
             raise ValueError("groups has one value only, so no group can be held out.")
-        fold_of_row = _deal(
+        fold_of_row = deal(
             count, observed.y[:, 0] if classifier else None, codes, len(weights), random_state
         )
         if len(weights) == 1:

@@ -34,9 +34,10 @@ void bind_learners(py::module_& module) {
 
   py::classh<LearnerSpec>(module, "LearnerSpec")
       .def(py::init<std::shared_ptr<const Banded>, double, std::optional<double>, bool, Matrix, int,
-                    Index>(),
+                    Index, Matrix, bool>(),
            "penalty"_a = nullptr, "strength"_a = 0.0, "df"_a = py::none(), "by_level"_a = false,
-           "orthogonal_to"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0)
+           "orthogonal_to"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0, "span"_a = Matrix(),
+           "pooled"_a = false)
       .def_readonly("by_level", &LearnerSpec::by_level)
       .def_readonly("monotone", &LearnerSpec::monotone)
       .def(
@@ -55,7 +56,7 @@ void bind_learners(py::module_& module) {
       .def("__reduce__", [](const LearnerSpec& s) -> py::tuple {
         return py::make_tuple(py::type::of<LearnerSpec>(),
                               py::make_tuple(s.penalty, s.lambda, s.df, s.by_level, s.orthogonal_to,
-                                             s.monotone, s.ordered));
+                                             s.monotone, s.ordered, s.span, s.pooled));
       });
 
   using RowLearnerPtr = std::shared_ptr<RowLearner>;
@@ -66,6 +67,12 @@ void bind_learners(py::module_& module) {
         return std::make_shared<PythonLearner>(std::move(learner));
       },
       "learner"_a);
+  module.def(
+      "capsule_address",
+      [](const py::object& capsule) {
+        return reinterpret_cast<std::uintptr_t>(py::capsule(capsule).get_pointer());
+      },
+      "capsule"_a);
   module.def(
       "compiled_learner",
       [](std::uintptr_t fit, std::uintptr_t predict, Index parameter_count,

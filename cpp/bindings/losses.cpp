@@ -103,15 +103,17 @@ void bind_losses(py::module_& module) {
   module.def("expectile_loss", losses::expectile, "level"_a);
   module.def("multinomial_loss", losses::multinomial, "classes"_a);
   module.def("cox_loss", losses::cox);
+  module.def("functional_loss", losses::functional, "basis"_a, "quadrature"_a);
   module.def("baseline_hazard", losses::baseline_hazard, "targets"_a, "scores"_a);
   module.def(
       "compiled_loss",
-      [](std::uintptr_t loss, std::uintptr_t gradient) {
+      [](std::uintptr_t loss, std::uintptr_t gradient, std::uintptr_t hessian) {
         require(loss && gradient, "a compiled function is a null pointer");
         return losses::compiled(reinterpret_cast<losses::ScalarFunction>(loss),
-                                reinterpret_cast<losses::ScalarFunction>(gradient));
+                                reinterpret_cast<losses::ScalarFunction>(gradient),
+                                reinterpret_cast<losses::ScalarFunction>(hessian));
       },
-      "loss"_a, "gradient"_a);
+      "loss"_a, "gradient"_a, "hessian"_a);
   module.def(
       "python_loss",
       [](py::object function, py::object init) -> losses::LossPtr {

@@ -5,6 +5,7 @@
 #include "common/simd.h"
 #include "learner/monotone.h"
 #include "learner/penalty.h"
+#include "learner/pooled.h"
 
 namespace cwboost {
 namespace {
@@ -63,34 +64,51 @@ class LevelLearner : public Learner {
   Vector inverse_;
 };
 
-/// A learner on the coefficients β = Tγ that keep the fit orthogonal to some functions.
-class CenteredLearner : public Learner {
+/// A learner of γ, for coefficients β = span·γ.
+template <class Span>
+class MappedLearner : public Learner {
  public:
-  CenteredLearner(LearnerSpec spec, const Banded& gram) {
-    require(spec.orthogonal_to.rows() == gram.size(), "a constraint has the wrong size");
-    const Eigen::ColPivHouseholderQR<Matrix> constraints(gram.times(spec.orthogonal_to));
-    require(constraints.rank() < gram.size(), "centring leaves a spline no freedom: add knots");
-    span_ = Matrix(constraints.householderQ()).rightCols(gram.size() - constraints.rank());
-    const auto restrict = [&](const Banded& matrix) {
-      return std::make_shared<Banded>(Banded::from_dense(span_.transpose() * matrix.times(span_)));
-    };
-    auto restricted = restrict(gram);
-    // A two-valued feature is all line, and what remains of it is rounding error.
-    if (restricted->trace() < 1e-11 * gram.trace()) restricted->band.setZero();
-    if (spec.penalty) spec.penalty = restrict(*spec.penalty);
-    spec.orthogonal_to = {};
-    inner_ = make_learner(spec, restricted);
-  }
+  MappedLearner(Span span, std::unique_ptr<Learner> inner)
+      : span_(std::move(span)), inner_(std::move(inner)) {}
 
   Fit fit(const MatrixView& z) const override {
-    return {0, span_ * inner_->fit(span_.transpose() * z).coefficients};
+    return {0, span_ * inner_->fit(Matrix(span_.transpose() * z)).coefficients};
   }
-  double gain(const MatrixView& z) const override { return inner_->gain(span_.transpose() * z); }
+  double gain(const MatrixView& z) const override {
+    return inner_->gain(Matrix(span_.transpose() * z));
+  }
 
  private:
-  Matrix span_;
+  Span span_;
   std::unique_ptr<Learner> inner_;
 };
+
+std::unique_ptr<Learner> spanned_learner(LearnerSpec spec, const Banded& gram) {
+  require(spec.span.rows() == gram.size(), "a design needs a row for each level");
+  const Sparse span = spec.span.sparseView();
+  const Matrix restricted = span.transpose() * gram.times(spec.span);
+  spec.span = {};
+  return std::make_unique<MappedLearner<Sparse>>(
+      span, make_learner(spec, std::make_shared<Banded>(Banded::from_dense(restricted))));
+}
+
+/// Its span keeps the fit orthogonal to some functions.
+std::unique_ptr<Learner> centered_learner(LearnerSpec spec, const Banded& gram) {
+  require(spec.orthogonal_to.rows() == gram.size(), "a constraint has the wrong size");
+  const Eigen::ColPivHouseholderQR<Matrix> constraints(gram.times(spec.orthogonal_to));
+  require(constraints.rank() < gram.size(), "centring leaves a spline no freedom: add knots");
+  const Matrix span =
+      Matrix(constraints.householderQ()).rightCols(gram.size() - constraints.rank());
+  const auto restrict = [&](const Banded& matrix) {
+    return std::make_shared<Banded>(Banded::from_dense(span.transpose() * matrix.times(span)));
+  };
+  auto restricted = restrict(gram);
+  // A two-valued feature is all line, and what remains of it is rounding error.
+  if (restricted->trace() < 1e-11 * gram.trace()) restricted->band.setZero();
+  if (spec.penalty) spec.penalty = restrict(*spec.penalty);
+  spec.orthogonal_to = {};
+  return std::make_unique<MappedLearner<Matrix>>(span, make_learner(spec, restricted));
+}
 
 class MonotoneLearner : public Learner {
  public:
@@ -117,10 +135,12 @@ class MonotoneLearner : public Learner {
 }  // namespace
 
 std::unique_ptr<Learner> make_learner(const LearnerSpec& spec, const GramPtr& gram) {
+  if (spec.span.size()) return spanned_learner(spec, *gram);
   require(!spec.penalty || spec.penalty->size() == gram->size(),
           "a penalty must have one row for each coefficient");
   if (spec.by_level) return std::make_unique<LevelLearner>(*gram);
-  if (spec.orthogonal_to.size()) return std::make_unique<CenteredLearner>(spec, *gram);
+  if (spec.orthogonal_to.size()) return centered_learner(spec, *gram);
+  if (spec.pooled) return pooled_learner(spec, *gram);
   Banded penalised = *gram;
   if (spec.penalty) {
     const double lambda =

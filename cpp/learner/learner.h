@@ -36,6 +36,8 @@ struct LearnerSpec {
   Matrix orthogonal_to;      ///< fits are orthogonal to the functions with these coefficients
   int monotone = 0;          ///< +1 or −1: the first `ordered` coefficients rise or fall
   Index ordered = 0;
+  Matrix span;          ///< the coefficients are span·γ, and the penalty is on γ
+  bool pooled = false;  ///< see `pooled_learner`
 };
 
 using GramPtr = std::shared_ptr<const Banded>;

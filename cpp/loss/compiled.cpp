@@ -1,27 +1,45 @@
+#include <cmath>
+
 #include "loss/losses.h"
-#include "loss/pointwise.h"
 
 namespace cwboost::losses {
 namespace {
 
-class Compiled : public PointwiseLoss<Compiled> {
+/// Not a PointwiseLoss: the compiler cannot drop the calls that a request does not need.
+class Compiled : public Loss {
  public:
-  Compiled(ScalarFunction loss, ScalarFunction gradient) : loss_(loss), gradient_(gradient) {}
+  Compiled(ScalarFunction loss, ScalarFunction gradient, ScalarFunction hessian)
+      : loss_(loss), gradient_(gradient), hessian_(hessian) {}
 
-  auto kernel() const {
-    return [loss = loss_, gradient = gradient_](double y, double f) {
-      return Point{loss(y, f), -gradient(y, f), 1};
-    };
+  double evaluate(const Evaluation& request) const override {
+    double risk = 0;
+    for (Index i = 0; i < request.rows; ++i) {
+      const double y = (*targets().y)(request.begin + i, 0), f = request.scores[i];
+      const double weight = targets().weight(request.begin + i);
+      const auto weighted = [&](ScalarFunction of) { return weight > 0 ? weight * of(y, f) : 0; };
+      if (request.risk) risk += weighted(loss_);
+      if (request.curvature)
+        request.curvature[i] = hessian_ ? std::abs(weighted(hessian_)) : weight;
+      if (!request.descent) continue;
+      request.descent[i] = -weighted(gradient_);
+      // Without the risk this is a trial step, which may overflow.
+      require(!request.risk || !std::isnan(request.descent[i]),
+              "the compiled gradient function returned NaN");
+    }
+    return risk;
   }
 
+ protected:
+  std::unique_ptr<Loss> copy() const override { return std::make_unique<Compiled>(*this); }
+
  private:
-  ScalarFunction loss_, gradient_;
+  ScalarFunction loss_, gradient_, hessian_;
 };
 
 }  // namespace
 
-LossPtr compiled(ScalarFunction loss, ScalarFunction gradient) {
-  return std::make_shared<Compiled>(loss, gradient);
+LossPtr compiled(ScalarFunction loss, ScalarFunction gradient, ScalarFunction hessian) {
+  return std::make_shared<Compiled>(loss, gradient, hessian);
 }
 
 }  // namespace cwboost::losses

@@ -27,6 +27,7 @@ template <class Term>
 double row_mean(const Targets& targets, const Matrix& scores, const Term& term) {
   const double *y = targets.y->data(), *f = scores.data();
   const Vector weights = targets.all_weights();
+  if (weights.sum() == 0) return 0;
   return vectorised([&] {
            double sum = 0;
 #pragma omp simd reduction(+ : sum)

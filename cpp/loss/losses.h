@@ -4,7 +4,7 @@
 
 #include "loss/loss.h"
 
-/// The built-in losses. docs/method.md gives their formulas.
+/// The built-in losses. docs/losses.md gives their formulas.
 namespace cwboost::losses {
 
 using LossPtr = std::shared_ptr<Loss>;
@@ -25,10 +25,12 @@ LossPtr expectile(double level);
 LossPtr multinomial(Index classes);
 /// Targets are (time, event).
 LossPtr cox();
+/// Targets are curves. Scores are coefficients of `basis`, orthonormal under `quadrature`.
+LossPtr functional(Matrix basis, Vector quadrature);
 
 using ScalarFunction = double (*)(double y, double f);
-/// A user's compiled loss and its gradient.
-LossPtr compiled(ScalarFunction loss, ScalarFunction gradient);
+/// A user's compiled loss and its derivatives; the second may be null.
+LossPtr compiled(ScalarFunction loss, ScalarFunction gradient, ScalarFunction hessian);
 
 /// Breslow's estimate: rows of (event time, cumulative hazard at score 0).
 Matrix baseline_hazard(const Targets& targets, const Vector& scores);

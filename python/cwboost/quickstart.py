@@ -179,10 +179,11 @@ def boost_components(
 
     The non-linear part is a spline orthogonal to the line, and a factor is one ridge learner,
     `<feature>_category`. Each has one degree of freedom beyond the constant, so that none is
-    favoured. The arguments are those of `boost_splines`.
+    favoured. `get_components` then tells which parts each feature needs. The arguments are those
+    of `boost_splines`.
     """
     curve = BaselearnerPSpline(degree, n_knots, df=1, knots=knots, centered=True)
     numeric = {"linear": BaselearnerPolynomial(), "nonlinear": curve}
-    factor = {"category": BaselearnerCategorical(df=1)}
+    factor = {"category": BaselearnerCategorical(df=2, intercept=True)}
     options |= {"loss": loss, "learning_rate": learning_rate, "oob_fraction": oob_fraction}
     return _boost(data, target, numeric, factor, iterations, trace, **options)

@@ -6,11 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from .. import _core
-from .._checks import listed, number
+from .._checks import listed, number, whole
 from .._typing import Floats
 from ..intake.training import TrainingFeatures
-from ..model.terms import Input, Opaque
+from ..model.terms import Input, Opaque, Transform
 
 
 @dataclass(slots=True)
@@ -26,6 +28,25 @@ class Bound:
     @classmethod
     def on(cls, name: str, margin: _core.Margin, spec: _core.LearnerSpec) -> Bound:
         return cls((Input((name,), margin.axis),), _core.Design(margin), spec)
+
+    @classmethod
+    def product(
+        cls, names: Sequence[str], margins: Sequence[_core.Margin], spec: _core.LearnerSpec
+    ) -> Bound:
+        """On two margins, the outer one first."""
+        inputs = tuple(Input((n,), m.axis) for n, m in zip(names, margins, strict=True))
+        return cls(inputs, _core.Design(*margins), spec)
+
+    @classmethod
+    def dense(
+        cls,
+        data: TrainingFeatures,
+        names: tuple[str, ...],
+        transform: Transform,
+        spec: _core.LearnerSpec,
+    ) -> Bound:
+        margin = data.dense_margin(transform([data.columns[name] for name in names]))
+        return cls((Input(names, margin.axis, transform),), _core.Design(margin), spec)
 
     def engine_rows(self) -> _core.TermRows:
         if self.opaque is not None:
@@ -44,7 +65,22 @@ class Baselearner(ABC):
 
     @abstractmethod
     def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
-        """One learner for each group of features. Many come at once so that threads can share them."""
+        """One learner for each group of features. Many come at once, for threads to share.
+
+        A group of three or more may name constant columns, which `data.features` lacks.
+        """
+
+    def _numeric_features(
+        self, data: TrainingFeatures, group: tuple[str, ...], *, positional: bool = False
+    ) -> tuple[str, ...]:
+        """The group without its constant columns, which are an error if positions matter."""
+        kind = type(self).__name__
+        if positional and (constant := [name for name in group if name not in data.features]):
+            raise ValueError(f"{kind} cannot use the constant columns {listed(constant)}.")
+        names = tuple(name for name in group if name in data.features)
+        if factors := [name for name in names if data.features[name].is_factor]:
+            raise ValueError(f"{kind} on {listed(group)} needs numbers, not {listed(factors)}.")
+        return names
 
     def _single_features(
         self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]], *, factor: bool
@@ -68,7 +104,24 @@ class Baselearner(ABC):
         return [name for (name,) in groups]
 
 
-def check_smoothing(penalty: float, df: float | None) -> None:
+def check_basis(degree: int, n_knots: int, differences: int) -> None:
+    whole("degree", degree, 0, _core.MAX_DEGREE)
+    whole("n_knots", n_knots, 0, _core.MAX_KNOTS)
+    whole("differences", differences, 0, _core.MAX_DEGREE)
+
+
+def check_smoothing(penalty: float, df: float | None, unpenalised: int = 0) -> None:
     number("penalty", penalty, 0, closed=True)
-    if df is not None:
-        number("df", df, 0)
+    if df is not None and number("df", df, 0) < unpenalised:
+        raise ValueError(
+            f"df must be at least {unpenalised}, the dimensions that the penalty leaves free, "
+            f"not {df}."
+        )
+
+
+def mean_of(data: TrainingFeatures, name: str) -> float:
+    """The weighted mean of the values that are not missing."""
+    column = data.columns[name]
+    present = ~np.isnan(column)
+    weights = data.weights[present] if len(data.weights) else None
+    return float(np.average(column[present], weights=weights))

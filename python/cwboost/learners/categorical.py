@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import _core
+from .._checks import flag
 from ..intake.training import TrainingFeatures, levels_shape
 from .base import Baselearner, Bound, check_smoothing
 
@@ -20,24 +21,24 @@ class BaselearnerCategorical(Baselearner):
         Degrees of freedom, tr(2S − S'S). With None, `penalty` is used.
     penalty
         The ridge weight λ.
+    intercept
+        Shrink the levels towards their common mean, which counts as one of the `df`, as the
+        constant of a line or a spline does.
     """
 
     df: float | None = 4
     penalty: float = 0
+    intercept: bool = False
 
     def __post_init__(self) -> None:
-        check_smoothing(self.penalty, self.df)
-
-    def _margins(self, data: TrainingFeatures, names: Sequence[str]) -> list[_core.Margin]:
-        return data.margins(names, levels_shape(1))
+        check_smoothing(self.penalty, self.df, unpenalised=int(flag("intercept", self.intercept)))
 
     def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
         names = self._single_features(data, groups, factor=True)
-        return [
-            Bound.on(
-                name,
-                m,
-                _core.LearnerSpec(_core.difference_penalty(m.axis, 0), self.penalty, self.df),
-            )
-            for name, m in zip(names, self._margins(data, names), strict=True)
-        ]
+        margins = data.margins(names, levels_shape(1))
+        return [Bound.on(n, m, self._spec(m.axis)) for n, m in zip(names, margins, strict=True)]
+
+    def _spec(self, axis: _core.Axis) -> _core.LearnerSpec:
+        if self.intercept:
+            return _core.LearnerSpec(None, self.penalty, self.df, pooled=True)
+        return _core.LearnerSpec(_core.difference_penalty(axis, 0), self.penalty, self.df)

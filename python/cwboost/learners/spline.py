@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
-from .._checks import choice, flag, number, whole
+from .._checks import choice, flag, number
 from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound, check_smoothing
+from .base import Baselearner, Bound, check_basis, check_smoothing
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class BaselearnerPSpline(Baselearner):
         a third of the distinct values, and then their quantiles.
     by
         A numeric column that multiplies the curve, or a factor with one curve for each level.
+        Each curve has `df` degrees of freedom, on average.
     cyclic
         The two ends of a period, such as `(0, 24)`, which are one point.
     monotone
@@ -53,14 +54,11 @@ class BaselearnerPSpline(Baselearner):
     extrapolate: str = "constant"
 
     def __post_init__(self) -> None:
-        whole("degree", self.degree, 0, _core.MAX_DEGREE)
-        whole("n_knots", self.n_knots, 0, _core.MAX_KNOTS)
-        whole("differences", self.differences, 0, _core.MAX_DEGREE)
-        check_smoothing(self.penalty, self.df)
+        check_basis(self.degree, self.n_knots, self.differences)
         choice("knots", self.knots, ("auto", "uniform", "quantile"))
         choice("extrapolate", self.extrapolate, ("constant", "linear"))
         flag("centered", self.centered)
-        if self.monotone not in (None, 1, -1):
+        if self.monotone not in (None, 1, -1) or isinstance(self.monotone, bool):
             raise ValueError(f"monotone must be 1, -1 or None, not {self.monotone!r}.")
         if self.cyclic is not None:
             if np.shape(self.cyclic) != (2,):
@@ -70,6 +68,34 @@ class BaselearnerPSpline(Baselearner):
             number(
                 "The end of cyclic", self.cyclic[1], number("The start of cyclic", self.cyclic[0])
             )
+        self._check_combination()
+        centred_away = (2 if self.cyclic is None else 1) * self.centered
+        check_smoothing(self.penalty, self.df, self._unpenalised - centred_away)
+
+    def _check_combination(self) -> None:
+        cyclic, monotone = self.cyclic is not None, self.monotone is not None
+        conflicts = {
+            "A cyclic curve cannot be monotone": cyclic and monotone,
+            'A cyclic curve has no ends for extrapolate="linear"': (
+                cyclic and self.extrapolate == "linear"
+            ),
+            'A cyclic curve cannot have knots="quantile"': cyclic and self.knots == "quantile",
+            "A centered curve cannot be monotone": self.centered and monotone,
+            "A centered curve needs a degree of 1 or more": self.centered and self.degree == 0,
+            "A curve with by cannot be monotone": self.by is not None and monotone,
+        }
+        for conflict, found in conflicts.items():
+            if found:
+                raise ValueError(f"{conflict}. Drop one of the two options.")
+
+    @property
+    def _unpenalised(self) -> int:
+        """The dimension of the curves that the penalty leaves free."""
+        return self.differences if self.cyclic is None else min(self.differences, 1)
+
+    @property
+    def _other_features(self) -> tuple[str | int, ...]:
+        return () if self.by is None else (self.by,)
 
     def _margins(self, data: TrainingFeatures, names: Sequence[str]) -> list[_core.Margin]:
         shape = _core.AxisShape(
@@ -81,29 +107,45 @@ class BaselearnerPSpline(Baselearner):
         )
         return data.margins(names, shape, _core.KnotRule[self.knots], self.n_knots)
 
-    def _spec(self, axis: _core.Axis) -> _core.LearnerSpec:
-        curve = axis.size - axis.missing
+    def _spec(self, axis: _core.Axis, curves: int = 1) -> _core.LearnerSpec:
+        size = axis.size - axis.missing
+        penalty = _core.difference_penalty(axis, self.differences)
+        if curves > 1:
+            penalty = _core.tensor_penalty(_core.Banded(np.zeros((1, curves))), penalty)
         excluded = np.empty((0, 0))
         if self.centered:
             # The constant, the line and the effect of being missing.
-            present = np.arange(axis.size) < curve
-            excluded = np.column_stack([present, axis.line(), ~present])[:, : 2 + axis.missing]
+            present = np.arange(axis.size) < size
+            parts = [present] + [~present] * axis.missing
+            parts += [axis.line()] if self.cyclic is None else []
+            excluded = np.kron(np.eye(curves), np.column_stack(parts))
         return _core.LearnerSpec(
-            _core.difference_penalty(axis, self.differences),
+            penalty,
             self.penalty,
-            None if self.df is None else self.df + (axis.missing and not self.centered),
+            None if self.df is None else curves * (self.df + (axis.missing and not self.centered)),
             orthogonal_to=excluded,
-            monotone=self.monotone or 0,
-            ordered=curve,
+            monotone=int(self.monotone or 0),
+            ordered=size,
         )
 
     def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
         names = self._single_features(data, groups, factor=False)
+        margins = dict(zip(names, self._margins(data, names), strict=True))
+        if self.by is not None:
+            by = data.table.resolve(self.by, "feature")
+            return [self._bind_by(data, by, name, margin) for name, margin in margins.items()]
         shared: dict[tuple[int, bool], _core.LearnerSpec] = {}
         bound = []
-        for name, margin in zip(names, self._margins(data, names), strict=True):
+        for name, margin in margins.items():
             key = margin.axis.size, margin.axis.missing
             if self.centered or key not in shared:
                 shared[key] = self._spec(margin.axis)
             bound.append(Bound.on(name, margin, shared[key]))
         return bound
+
+    def _bind_by(self, data: TrainingFeatures, by: str, name: str, margin: _core.Margin) -> Bound:
+        if by == name:
+            raise ValueError(f"by must be another column than the feature {name!r}.")
+        line = _core.AxisShape(_core.AxisKind.polynomial, 1, intercept=False)
+        (outer,) = data.margins([by], line)
+        return Bound.product((by, name), (outer, margin), self._spec(margin.axis, outer.axis.size))

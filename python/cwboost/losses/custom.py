@@ -12,8 +12,23 @@ from .base import Loss
 RowFunction = Callable[[Floats, Floats], Floats]
 
 
+class UserLoss(Loss):
+    """A loss made of the user's code, which a saved model cannot hold."""
+
+    name = "custom"
+    response: Callable[[Floats], Floats] | None
+
+    def _response(self, scores: Floats) -> Floats:
+        if self.response is None:
+            raise ValueError(
+                f'predict(type="response") needs {type(self).__name__}(..., response=...), '
+                "such as numpy.exp."
+            )
+        return np.asarray(self.response(scores), float)
+
+
 @dataclass(frozen=True)
-class LossCustom(Loss):
+class LossCustom(UserLoss):
     """A loss given by functions of whole arrays.
 
     Parameters
@@ -38,7 +53,6 @@ class LossCustom(Loss):
     ... )
     """
 
-    name = "custom"
     loss: RowFunction
     gradient: RowFunction
     init: Callable[[Floats], float]
@@ -85,10 +99,3 @@ class LossCustom(Loss):
         if curvature:
             bend = np.ones_like(y) if self.hessian is None else np.abs(call("hessian"))
         return call("loss") if risk else None, -call("gradient") if descent else None, bend
-
-    def _response(self, scores: Floats) -> Floats:
-        if self.response is None:
-            raise ValueError(
-                'predict(type="response") needs LossCustom(..., response=...), such as numpy.exp.'
-            )
-        return np.asarray(self.response(scores), float)

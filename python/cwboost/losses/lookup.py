@@ -5,6 +5,7 @@ from ..intake.targets import holds_labels
 from . import positive, residual
 from .base import Loss, TargetColumns
 from .classification import LossBinomial, LossMultinomial
+from .functional import LossFunctional
 from .survival import LossCox
 
 _BUILT_IN: list[type[Loss]] = [
@@ -20,6 +21,7 @@ _BUILT_IN: list[type[Loss]] = [
     LossBinomial,
     LossMultinomial,
     LossCox,
+    LossFunctional,
 ]
 BY_NAME = {loss.name: loss for loss in _BUILT_IN}
 
@@ -29,6 +31,8 @@ def as_loss(loss: Loss | str) -> Loss:
         return loss
     if not isinstance(loss, str):
         raise TypeError(f"loss must be an object such as LossPoisson() or a name, not {loss!r}.")
+    if loss == LossFunctional.name:
+        raise ValueError("A functional loss needs its grid: pass LossFunctional(grid).")
     return BY_NAME[choice("loss", loss, BY_NAME)]()
 
 

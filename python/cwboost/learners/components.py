@@ -1,0 +1,51 @@
+"""Which parts of its effect each feature needs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from .._checks import number
+
+if TYPE_CHECKING:
+    from ..model.fitted import Fit
+
+PARTS = ("linear", "nonlinear", "category")
+
+
+def components(fit: Fit, min_share: float = 0.01) -> pd.DataFrame:
+    """Tell which parts each feature needs, in a model from `boost_components`.
+
+    Parameters
+    ----------
+    min_share
+        A part is needed if it accounts for more than this share of the drop in training risk.
+
+    Returns
+    -------
+    pandas.DataFrame
+        By feature, most important first: the shares of its `linear`, `nonlinear` and `category`
+        parts, and what it `needs`, such as `"linear + nonlinear"`, or only the `"constant"`.
+    """
+    number("min_share", min_share, 0, 1, closed=True)
+    drops = fit.path.drops(fit.iteration, len(fit.terms))
+    total = drops.sum() or 1.0
+    shares = {name: dict.fromkeys(PARTS, 0.0) for name in fit.features}
+    for term, drop in zip(fit.terms, drops, strict=True):
+        if not term.features:
+            continue
+        feature = term.features[0]
+        part = term.name.removeprefix(f"{feature}_").partition("_")[0]
+        if part not in PARTS or len(term.features) > 1:
+            raise ValueError(
+                f"Components need a model from boost_components, but this one has {term.name!r}."
+            )
+        shares[feature][part] += drop / total
+    table = pd.DataFrame(list(shares.values()), pd.Index(shares, name="feature"), list(PARTS))
+    order = table.sum(axis=1).sort_values(ascending=False, kind="stable").index
+    table["needs"] = [
+        " + ".join(part for part, share in parts.items() if share > min_share) or "constant"
+        for parts in shares.values()
+    ]
+    return table.loc[order]

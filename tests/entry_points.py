@@ -48,7 +48,7 @@ def quick_start(X, y, weights=None, start=cw.boost_splines, **options):
     )
 
 
-def step_by_step(X, y, weights=None, **options):
+def step_by_step(X, y, weights=None, iterations=400, **options):
     data = _joined(X, y=y, w=weights)
     target = -1 if isinstance(X, np.ndarray) else "y"
     model = cw.Compboost(data, target, weights=None if weights is None else "w", **options)
@@ -58,7 +58,7 @@ def step_by_step(X, y, weights=None, **options):
             model.add_baselearner(name, "ridge", cw.BaselearnerCategorical())
         elif name != options.get("offset"):
             model.add_baselearner(name, "spline", cw.BaselearnerPSpline())
-    return model.train(400)
+    return model.train(iterations)
 
 
 def _model(make, finish=lambda model: model):
@@ -86,5 +86,8 @@ MODELS = {
 }
 ESTIMATORS = {
     "CWBoostRegressor": _estimator(cw.CWBoostRegressor),
+    "CompboostRegressor": _estimator(partial(cw.CompboostRegressor, iterations=400)),
+    "chain": _chain(),
 }
+WITH_OFFSET = [*MODELS, "CWBoostRegressor", "chain"]
 ALL = MODELS | ESTIMATORS

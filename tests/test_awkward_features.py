@@ -86,7 +86,13 @@ def test_infinity_is_an_error(fit, plain, value):
         plain(bad)
 
 
-@pytest.mark.parametrize("value", [5.0, np.nan, None, "same"])
+@pytest.mark.parametrize("values", [X.a.mask(ROWS == 0, -1.79e308), X.a * 1e-310])
+def test_values_at_the_limit_of_floats_are_an_error(fit, values):
+    with pytest.raises(ValueError, match=r"'a' runs from.*Rescale"):
+        fit(X.assign(a=values), y)
+
+
+@pytest.mark.parametrize("value", [5.0, np.nan, None, "same", np.where(ROWS % 2, 0.1 + 0.2, 0.3)])
 def test_a_constant_or_empty_column_gets_no_effect(fit, plain, value):
     with pytest.warns(cw.DataWarning, match="Constant.*'g'"):
         predict = fit(X.assign(g=value), y)

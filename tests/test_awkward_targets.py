@@ -1,10 +1,12 @@
 """Awkward targets, weights and arguments, at every entry point."""
 
+from functools import partial
+
 import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from entry_points import ALL, ESTIMATORS, quick_start, r2, reloaded, signal
+from entry_points import ALL, MODELS, WITH_OFFSET, quick_start, r2, reloaded, signal
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold, PredefinedSplit
 
@@ -117,7 +119,7 @@ def test_impossible_counts_are_an_error(fit):
         (np.where(ROWS == 4, np.nan, y > 0), r"missing.*row 4"),
         (np.where(ROWS == 4, np.inf, y > 0), r"inf"),
         (np.where(ROWS == 4, "", np.where(y > 0, "yes", "no")), r"missing.*row 4"),
-        (np.where(ROWS == 4, "Yes ", np.where(y > 0, "yes", "no")), "case or spaces"),
+        (np.where(ROWS == 4, "Yes ", np.where(y > 0, "yes", "no")), "differ only in case"),
     ],
 )
 def test_impossible_labels_are_an_error(classify, labels, cause):
@@ -162,7 +164,6 @@ def test_errors_count_rows_of_weight_zero_too(fit):
         (X.assign(a=X.a.mask(at_200, np.inf)), y, {}),
         (X, np.where(at_200, np.inf, y), {}),
         (X, np.where(at_200, -1, 1), {"loss": "poisson"}),
-        (X.assign(o=np.where(at_200, np.nan, 0)), y, {"offset": "o"}),
     ):
         with pytest.raises(ValueError, match="row 200"):
             fit(features, target, weights, **options)
@@ -210,13 +211,14 @@ def test_equal_weights_are_as_none(fit, weight):
     assert_array_equal(fit(X, y, np.full(len(X), weight))(X), fit(X, y)(X))
 
 
-@pytest.mark.parametrize("name", [name for name in ALL if name not in ESTIMATORS])
+@pytest.mark.parametrize("name", [*MODELS, "CompboostRegressor"])
 @pytest.mark.parametrize("loss", ["quadratic", "poisson", "huber", "absolute"])
 def test_whole_weights_are_as_repeated_rows(name, loss):
     counts, target = ROWS % 3 + 1, np.exp(y)
     repeated = ROWS.repeat(counts)
-    expected = ALL[name](X.iloc[repeated], target[repeated], loss=loss)(X)
-    assert_allclose(ALL[name](X, target, counts, loss=loss)(X), expected, atol=1e-5)
+    fit = partial(ALL[name], loss=loss, iterations=100)
+    expected = fit(X.iloc[repeated], target[repeated])(X)
+    assert_allclose(fit(X, target, counts)(X), expected, atol=1e-8)
 
 
 def test_whole_weights_are_as_repeated_rows_in_the_same_folds():
@@ -228,8 +230,11 @@ def test_whole_weights_are_as_repeated_rows_in_the_same_folds():
     assert_allclose(weighted.predict(X), expected.predict(X), atol=1e-6)
 
 
-def test_an_offset_is_needed_in_new_data(fit):
-    shifted = X.assign(o=ROWS % 5)
+@pytest.mark.parametrize("name", WITH_OFFSET)
+def test_an_offset_is_needed_in_every_row_and_in_new_data(name):
+    fit, shifted = ALL[name], X.assign(o=ROWS % 5)
+    with pytest.raises(ValueError, match=r"'o' is missing.*row 200"):
+        fit(X.assign(o=np.where(ROWS == 200, np.nan, 0)), y, 1.0 * (ROWS >= 100), offset="o")
     predict = fit(shifted, y + shifted.o.to_numpy(), offset="o")
     assert r2(truth, predict(shifted) - shifted.o) > 0.98
     with pytest.raises(ValueError, match=r"'o'|- o"):

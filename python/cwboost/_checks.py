@@ -35,14 +35,21 @@ def warn(notes: Sequence[str]) -> None:
 
 
 @contextlib.contextmanager
-def one_warning() -> Iterator[None]:
-    """Gather the notes of all that runs inside into one warning."""
+def gathered_notes() -> Iterator[list[str]]:
+    """Yield a list that receives the notes of all that runs inside, in place of warnings."""
     notes: list[str] = []
     token = _gathered.set(notes)
     try:
-        yield
+        yield notes
     finally:
         _gathered.reset(token)
+
+
+@contextlib.contextmanager
+def one_warning() -> Iterator[None]:
+    """Gather the notes of all that runs inside into one warning."""
+    with gathered_notes() as notes:
+        yield
     warn(list(dict.fromkeys(notes)))
 
 

@@ -17,6 +17,9 @@ from .rows import RowError
 from .table import RawColumn, Table
 from .values import Kind, factorize, folded, kind_of, text_holds_numbers, to_numbers, to_seconds
 
+#: Values closer than this share of their size differ only by rounding, as 0.1 + 0.2 and 0.3 do.
+_ROUNDING = 4e-15
+
 
 @dataclass
 class Feature:
@@ -83,7 +86,7 @@ class Notes:
             "Constant or empty columns get no effect": listed(self.constant),
             "Columns with nearly a level for each row are taken for identifiers, and get no "
             "effect": listed(self.identifiers),
-            "Labels that differ only in case or spaces are separate levels": "; ".join(
+            "Labels that differ only in case, spaces or dots are separate levels": "; ".join(
                 self.lookalikes
             ),
             f"Missing values, where training had none, {average}": listed(self.newly_missing),
@@ -138,10 +141,15 @@ def learn_features(
     for (feature, column), (low, high, missing) in zip(learnt, ranges, strict=True):
         feature.missing |= missing > 0
         feature.extent = low, high
-        if low > high or (low == high and not missing):
+        if low > high or (high - low <= _ROUNDING * abs(low) and not missing):
             notes.constant.append(feature.name)
         elif len(feature.levels) > max(0.9 * table.rows, 20):
             notes.identifiers.append(feature.name)
+        elif max(-low, high) > 1e300 or 0 < high - low < 1e-300:
+            raise ValueError(
+                f"Column {feature.name!r} runs from {low:.3g} to {high:.3g}, at the limit of what "
+                "floats can hold. Rescale it, or replace a code for missing with NaN."
+            )
         else:
             result[feature.name] = feature, column
     return result

@@ -118,9 +118,10 @@ class Table:
         try:
             yield
         except RowError as error:
-            before, row, after = error.args
-            row = row if self._origin is None else self._origin[row]
-            raise ValueError(str(RowError(before, row, after))) from None
+            if self._origin is not None:
+                before, row, after = error.args
+                error.args = before, self._origin[row], after
+            raise
 
     def series(self, name: str) -> pd.Series[Any]:
         if isinstance(self.data, pd.DataFrame):

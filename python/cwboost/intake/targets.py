@@ -65,7 +65,7 @@ def learn_classes(column: pd.Series[Any], name: str) -> Labels:
         if odd := [value for value in distinct if usual[folded(label_of(value))] != value]:
             raise ValueError(
                 f"The target {name!r} has the labels {odd[0]!r} and "
-                f"{usual[folded(label_of(odd[0]))]!r}, which differ only in case or spaces. "
+                f"{usual[folded(label_of(odd[0]))]!r}, which differ only in case, spaces or dots. "
                 'Make them one, or if they are different classes, use the "category" dtype.'
             )
     if len(classes) < 2:

@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import compress
 from numbers import Number
 from typing import Any, Literal, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,11 @@ _NUMERIC = {
 _LIKE_A_NUMBER = re.compile(
     r"[\s(<>+−$€£'-]*+[.,]?\d[\d\s.,'’]*+(?:[eE][+-]?\d+)?[\s)%$€£-]*+(?P<unit>[^\d]{0,8})"
 )
-_LIKE_A_DATE = re.compile(r"\s*\d{1,4}([-/.])(?:\d{1,2}|[A-Za-z]{3})\1\d{2,4}(?:[ T].*)?")
+_LIKE_A_DATE = re.compile(
+    r"\s*(?:\d{1,4}([-/.])(?:\d{1,2}|[A-Za-z]{3})\1\d{2,4}"  # 2021-10-12, 12/Oct/21
+    r"|(?:\d{1,2}\.? \w{3,9}\.?|\w{3,9}\.? \d{1,2},) \d{4})"  # 12 October 2021, Oct 12, 2021
+    r"(?:[ T].*)?"
+)
 
 
 def label_of(value: object) -> str:
@@ -36,11 +41,12 @@ def label_of(value: object) -> str:
     if isinstance(value, Number) and not isinstance(value, bool | int | np.integer):
         real = float(value)  # type: ignore[arg-type]
         return str(int(real)) if real.is_integer() else str(value)
-    return str(value)
+    return normalize("NFC", str(value))  # an accent has two spellings
 
 
 def folded(label: str) -> str:
-    return label.strip().casefold()
+    """What is left of a label without the ways in which people mistype it."""
+    return " ".join(normalize("NFKC", label).casefold().split()).rstrip(".")
 
 
 def factorize(column: Floats | pd.Series[Any], name: str) -> tuple[Integers, list[str]]:

@@ -14,7 +14,6 @@ from .._runtime import check_jobs, thread_count
 from .._typing import Data, Floats, Labels, Name
 from ..intake.features import Feature, Notes
 from ..intake.table import Table
-from ..intake.training import TrainingFeatures
 from ..losses.base import Loss, TargetColumns
 from ..model.fitted import Fit
 from ..model.model import Model
@@ -28,7 +27,7 @@ from .arguments import (
     training_table,
 )
 from .assemble import assemble
-from .axes import Axes
+from .axes import SharedAxes
 from .folds import make_folds
 from .recipe import Recipe, run_recipe
 from .sources import MemorySource, Source
@@ -136,7 +135,14 @@ class SelfTuning(BaseEstimator):  # type: ignore[misc]
             from ..dask.fit import fit_on_dask
 
             fit_on_dask(self, X, y, sample_weight, groups)
-            return self
+        else:
+            self._fit_in_memory(X, y, sample_weight, groups)
+        return self
+
+    def _fit_in_memory(
+        self, X: Data, y: Any, sample_weight: Any, groups: Any, shared: SharedAxes | None = None
+    ) -> Stage:
+        """Returns the last stage, whose folds still hold their scores."""
         table, notes = training_table(self, X, y), Notes()
         target = aligned_column(y, "y", X, table, notes)
         if groups is not None:
@@ -149,20 +155,21 @@ class SelfTuning(BaseEstimator):  # type: ignore[misc]
             sample_weights(sample_weight, X, table, notes),
             offset,
         )
-        data = TrainingFeatures(observed.rows_of(table), observed.weights, check_jobs(self.n_jobs))
-        names = data.usable([name for name in table.names if name != offset], notes)
-        recipe = self._recipe(table, data.features, outcome, table.rows)
+        shared = shared or SharedAxes(table.names, check_jobs(self.n_jobs))
+        axes = shared.on(table, observed, [name for name in table.names if name != offset], notes)
+        features = axes.data.features
+        recipe = self._recipe(table, features, outcome, table.rows)
         folds = make_folds(
             self.cv, observed, X, target, groups, is_classifier(self), self.random_state
         )
         warn(notes.sentences())
-        axes = Axes(data, observed.all_weights.sum())
         source = MemorySource(
             axes.margins, observed, outcome.loss._engine(outcome.classes, "auto"), folds
         )
-        self._adopt(source, run_recipe(source, axes, names, recipe), outcome, data.features, table)
+        stages = run_recipe(source, axes, list(features), recipe)
+        self._adopt(source, stages, outcome, features, table)
         record_names(self, X, table)
-        return self
+        return stages[-1]
 
     def _predict(self, X: Data, predict: Callable[[Model, Table], Labels]) -> Any:
         if is_dask(X):

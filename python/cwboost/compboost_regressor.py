@@ -1,0 +1,136 @@
+"""`Compboost` as a plain scikit-learn regressor."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import get_tags
+
+from . import _core
+from ._checks import one_warning, unique_name, warn, whole
+from ._typing import Data, Floats
+from .compboost import Compboost
+from .estimators.arguments import (
+    aligned_column,
+    is_dask,
+    prediction_table,
+    record_names,
+    sample_weights,
+    training_table,
+)
+from .estimators.regressor import CWBoostRegressor
+from .intake.features import Notes
+from .intake.table import Table
+from .learners.base import Baselearner
+from .learners.polynomial import BaselearnerPolynomial
+from .learners.spline import BaselearnerPSpline
+from .losses.base import Loss
+from .model.model import Model
+from .quickstart import add_to_all
+
+
+class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Boosting with one kind of base-learner, for a set number of iterations.
+
+    Parameters
+    ----------
+    learner
+        Goes on every numeric column; by default `BaselearnerPSpline()`. Each level of a factor gets
+        a dummy.
+    loss
+        A loss of one numeric target, or its name; by default quadratic.
+    learning_rate, iterations, n_jobs
+        As for `Compboost`.
+
+    Attributes
+    ----------
+    model_ : Model
+        Explains, plots and saves the fit.
+
+    Examples
+    --------
+    >>> from cwboost import BaselearnerPolynomial
+    >>> line = CompboostRegressor(BaselearnerPolynomial(), learning_rate=0.5)
+    >>> line.fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(3)
+    array([21.])
+    """
+
+    def __init__(
+        self,
+        learner: Baselearner | None = None,
+        loss: Loss | str | None = None,
+        learning_rate: float = 0.05,
+        iterations: int = 100,
+        *,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.learner = learner
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.iterations = iterations
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags = get_tags(self._self_tuning()).target_tags
+        return tags
+
+    def _self_tuning(self) -> CWBoostRegressor:
+        """The regressor whose rules for losses hold here too."""
+        return CWBoostRegressor("quadratic" if self.loss is None else self.loss)
+
+    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. The arguments are those of `CWBoostRegressor.fit`."""
+        learner = BaselearnerPSpline() if self.learner is None else self.learner
+        if not isinstance(learner, Baselearner):
+            raise TypeError(
+                f"learner must be an object such as BaselearnerPSpline(), not {learner!r}."
+            )
+        iterations = whole("iterations", self.iterations, 0, _core.MAX_ITERATIONS)
+        _refuse_dask(X)
+        table, notes = training_table(self, X, y), Notes()
+        column, taken = aligned_column(y, "y", X, table, notes), set(table.names)
+        target = unique_name("y" if column.name is None else str(column.name), taken)
+        roles, weights = {target: column.array}, None
+        if sample_weight is not None:
+            weights = unique_name("sample_weight", taken)
+            roles[weights] = pd.array(sample_weights(sample_weight, X, table, notes))
+        frame = pd.DataFrame(table.data).set_axis(table.names, axis=1)
+        data = Table(pd.concat([frame, pd.DataFrame(roles, frame.index)], axis=1))
+        loss = self._self_tuning()._loss()
+        with one_warning():
+            warn(notes.sentences())
+            model = Compboost(
+                data, target, loss, self.learning_rate, weights=weights, n_jobs=self.n_jobs
+            )
+            add_to_all(model, {_id_of(learner): learner})
+            fit = model.train(iterations)._fit
+        widths = (len(table.positions),) * table.is_array
+        self.model_ = Model(replace(fit, array_widths=widths), self.n_jobs)
+        record_names(self, X, table)
+        return self
+
+    def predict(self, X: Data) -> Floats:
+        """The predicted means, or whatever else the loss estimates."""
+        _refuse_dask(X)
+        table = prediction_table(self, X)
+        self.model_.n_jobs = self.n_jobs
+        return self.model_.predict(table, type="response")
+
+
+def _refuse_dask(X: Data) -> None:
+    if is_dask(X):
+        raise TypeError(
+            "CompboostRegressor cannot take Dask collections. Compute them, or use CWBoostRegressor."
+        )
+
+
+def _id_of(learner: Baselearner) -> str:
+    """As `boost_splines` and `boost_linear` name theirs."""
+    if learner in (BaselearnerPolynomial(), BaselearnerPolynomial(intercept=False)):
+        return "linear"
+    return type(learner).__name__.removeprefix("Baselearner").lower().replace("pspline", "spline")

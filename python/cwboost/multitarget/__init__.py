@@ -1,0 +1,1 @@
+"""Several targets: models that arrange single-target regressors as links."""

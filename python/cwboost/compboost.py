@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,12 @@ from .model.model import Model
 from .model.outcome import learn_outcome
 from .optimizers import Optimizer, OptimizerCoordinateDescent, OptimizerHybrid
 from .training import Settings, Training
+
+if TYPE_CHECKING:
+    from .resampling.bootstrap import Bootstrap
+    from .resampling.criteria import InformationCriterion
+    from .resampling.cross_validation import CrossValidation
+    from .resampling.stability import StabilitySelection
 
 
 def resolve_names(table: Table, names: Name | Sequence[Name], what: str) -> tuple[str, ...]:
@@ -106,11 +112,13 @@ class Compboost(Model):
             raise ValueError(
                 f"The target {listed(targets)} cannot also be the weights or the offset."
             )
+        with table.numbered():
+            row_weights = NONE if weights is None else read_weights(table.series(weights), weights)
         outcome, observed = learn_outcome(
             table,
             {name: table.series(name) for name in targets},
             default_loss if loss is None else as_loss(loss),
-            NONE if weights is None else read_weights(table.series(weights), weights),
+            row_weights,
             offset,
             weights,
         )
@@ -201,6 +209,91 @@ class Compboost(Model):
             finally:
                 self._state = training.snapshot(booster)
         return self
+
+    def cross_validate(
+        self, cv: Any = 10, groups: Any = None, *, random_state: Any = 0
+    ) -> CrossValidation:
+        """The held-out risk at each iteration so far. The model stays as it is.
+
+        Parameters
+        ----------
+        cv
+            The number of shuffled folds, stratified for classes; or any scikit-learn splitter, or
+            pairs of training and test positions. Only test rows are scored.
+        groups
+            A label for each training row. Rows of one group are held out together.
+        random_state
+            Seeds the shuffle.
+
+        Examples
+        --------
+        >>> from cwboost import boost_splines, datasets
+        >>> wine = datasets.make_mulled_wine(n_apps=20).drop(columns="mw_consumption_cups")
+        >>> model = boost_splines(wine, "mw_consumption", iterations=1000)
+        >>> model.train(model.cross_validate().best_iteration).iteration < 1000
+        True
+        """
+        from .resampling.cross_validation import cross_validate
+
+        return cross_validate(self._training, self._fit, cv, groups, random_state)
+
+    def information_criterion(self, criterion: str = "aicc") -> InformationCriterion:
+        """The corrected AIC (`"aicc"`) or `"gmdl"` at each iteration, for the quadratic loss."""
+        from .resampling.criteria import information_criterion
+
+        return information_criterion(self._training, self._fit, criterion)
+
+    def stability_selection(
+        self,
+        q: int,
+        pfer: float = 1.0,
+        *,
+        n_pairs: int = 50,
+        assumption: str = "none",
+        groups: Any = None,
+        random_state: Any = 0,
+    ) -> StabilitySelection:
+        """The features that most halves of the rows select. The model stays as it is.
+
+        Parameters
+        ----------
+        q
+            Each half is boosted until it has selected this many features. A feature counts once,
+            however many base-learners it has, and mandatory ones do not count.
+        pfer
+            The most false selections to expect. It sets the frequency that a feature needs.
+        n_pairs
+            How often the rows are split into two halves.
+        assumption
+            `"unimodal"` gives a lower cutoff, if the frequencies of noise features are unimodal.
+        groups
+            A label for each training row. Rows of one group stay together.
+        random_state
+            Seeds the splits.
+        """
+        from .resampling.stability import stability_selection
+
+        return stability_selection(
+            self._training, self._fit, q, pfer, n_pairs, assumption, groups, random_state
+        )
+
+    def bootstrap(
+        self, n_resamples: int = 200, *, groups: Any = None, random_state: Any = 0
+    ) -> Bootstrap:
+        """Refit to the current iteration on rows drawn with replacement, for bands on effects.
+
+        Parameters
+        ----------
+        n_resamples
+            The number of refits. The model itself stays as it is.
+        groups
+            A label for each training row. Whole groups are then drawn.
+        random_state
+            Seeds the draws.
+        """
+        from .resampling.bootstrap import bootstrap
+
+        return bootstrap(self._training, self._fit, n_resamples, groups, random_state)
 
     def _scores(self, data: Data) -> Floats:
         return self._training.table_scores(self._fit) if data is None else super()._scores(data)

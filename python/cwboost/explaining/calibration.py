@@ -1,0 +1,53 @@
+"""Predictions against what was observed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._checks import listed, whole
+from .._typing import Data, Floats
+from ..intake.table import Table
+from ..model.fitted import Fit
+from ..model.outcome import Observed
+from .bands import quantile_edges
+from .parts import present, score_labels
+
+#: Losses that estimate something other than the mean.
+_NOT_MEANS = ("absolute", "quantile", "huber", "expectile")
+
+
+def _binned(fit: Fit, y: Floats, predicted: Floats, weights: Floats, bins: int) -> pd.DataFrame:
+    edges = quantile_edges(predicted, weights, bins)
+    cell = np.searchsorted(edges, predicted, side="right") - 1
+    weight = np.bincount(cell, weights)
+    mean = np.bincount(cell, weights * predicted) / weight
+    observed = np.bincount(cell, weights * y) / weight
+    if fit.outcome.loss.name in _NOT_MEANS:
+        # The constant that the loss would add to the bin's predictions.
+        loss = fit.outcome.loss._engine(None, "fixed")
+        for position in range(len(edges)):
+            rows = cell == position
+            targets = Observed(y[rows, None], weights[rows], predicted[rows]).engine()
+            observed[position] = mean[position] + loss.start(targets, predicted[rows])[0]
+    columns = {"rows": np.bincount(cell), "weight": weight, "predicted": mean, "observed": observed}
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(edges) + 1, name="bin"))
+
+
+def calibration_table(fit: Fit, data: Data, bins: int) -> pd.DataFrame:
+    bins, outcome = whole("bins", bins, 1, 10_000), fit.outcome
+    if len(outcome.target) > 1:
+        raise ValueError(
+            f"Calibration needs one target column, but the model has {listed(outcome.target)}."
+        )
+    table = Table(data)
+    observed = outcome.read(table)
+    y, weights = observed.y[:, 0], observed.all_weights
+    predicted = outcome.loss._response(present(fit, fit.scores(observed.rows_of(table))))
+    labels: list[Any] = score_labels(fit)
+    if labels == [None]:
+        return _binned(fit, y, predicted[:, 0], weights, bins)
+    by_class = [_binned(fit, y == k, one, weights, bins) for k, one in enumerate(predicted.T)]
+    return pd.concat(by_class, keys=labels, names=["class"])

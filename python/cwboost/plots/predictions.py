@@ -1,0 +1,91 @@
+"""Plots of predictions: one row's waterfall, and calibration."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from .._checks import whole
+from .._typing import Data
+from ..explaining.parts import score_labels
+from ..explaining.rows import contributions, one_row
+from ..intake.table import Table
+from ..model.fitted import Fit, FittedModel
+from .canvas import (
+    BLUE,
+    GREY,
+    RED,
+    canvas,
+    colors,
+    label,
+    legend,
+    name_bars,
+    on_scale,
+    score_position,
+)
+
+
+def _with_value(fit: Fit, row: Table, name: str) -> str:
+    if name not in fit.features or name in ("intercept", "offset"):
+        return name
+    value = row.series(name).iloc[0]
+    if pd.isna(value):
+        return f"{name} (missing)"
+    return f"{name} = {value:.6g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def plot_waterfall(
+    model: FittedModel, data: Data, num_feat: int, score: Any, ax: Axes | None
+) -> Axes:
+    fit, row = model._fit, one_row(data)
+    table, labels = contributions(model, row), score_labels(fit)
+    k = int(table.sum().argmax()) if score is None else score_position(labels, score)
+    parts = table.iloc[:, k]
+    shown = whole("num_feat", num_feat, 1) + 1 + (fit.outcome.offset is not None)
+    names = [_with_value(fit, row, name) for name in parts.index[:shown]]
+    steps = parts.iloc[:shown].to_numpy()
+    if len(parts) > shown:
+        names.append(f"{len(parts) - shown} more")
+        steps = np.append(steps, parts.iloc[shown:].sum())
+
+    # The intercept and the score are points: as bars from 0 they would dwarf the effects.
+    ends, last = np.cumsum(steps), len(steps)
+    ax = canvas(ax, last + 1)
+    tints = np.where(steps[1:] < 0, BLUE, RED).tolist()
+    ax.barh(range(1, last), steps[1:], 0.7, ends[:-1], color=tints)
+    ax.vlines(ends, range(last), range(1, last + 1), color=GREY, linewidth=0.7)
+    ax.plot(ends[[0, -1]], [0, last], "o", color="black", markersize=5)
+    texts = [f"{ends[0]:.4g}", *(f"{step:+.3g}" for step in steps[1:]), f"{ends[-1]:.4g}"]
+    rights = np.maximum(np.append(ends[0], ends), np.append(ends, ends[-1]))
+    for y, (text, x) in enumerate(zip(texts, rights, strict=True)):
+        minus = text.replace("-", "−")
+        ax.annotate(minus, (x, y), (5, 0), textcoords="offset points", va="center", size="small")
+    ax.use_sticky_edges = False
+    ax.margins(x=0.15)
+    name_bars(ax, [*names, "score"])
+    label(ax.yaxis, "Part")
+    label(ax.xaxis, on_scale("Score" if labels[k] is None else f"Score of {labels[k]}", fit))
+    return ax
+
+
+def plot_calibration(fit: Fit, table: pd.DataFrame, ax: Axes | None) -> Axes:
+    ax, target = canvas(ax), fit.outcome.target[0]
+    several = table.index.nlevels > 1
+    curves = list(table.groupby(level=0, sort=False)) if several else [(None, table)]
+    handles: list[Artist] = []
+    for (_, bins), color in zip(curves, colors(len(curves)), strict=True):
+        handles += ax.plot(bins["predicted"], bins["observed"], "o-", color=color, markersize=4)
+    values = table[["predicted", "observed"]].to_numpy()
+    diagonal = [values.min(), values.max()]
+    ax.plot(diagonal, diagonal, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
+    if several:
+        legend(ax, handles, [name for name, _ in curves], target)
+    elif fit.outcome.classes is not None:
+        target = f"share of {target} = {fit.outcome.classes[-1]}"
+    label(ax.xaxis, "Predicted probability" if several else f"Predicted {target}")
+    label(ax.yaxis, "Observed share" if several else f"Observed {target}")
+    return ax

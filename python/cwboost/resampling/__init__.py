@@ -1,0 +1,1 @@
+"""Refits of a model under other weights, and what they tell about it."""

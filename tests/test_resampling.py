@@ -1,0 +1,238 @@
+"""Cross-validation, information criteria, stability selection and the bootstrap."""
+
+import pickle
+from pathlib import Path
+
+import cwboost as cw
+import numpy as np
+import pandas as pd
+import pytest
+from cwboost.resampling.stability import error_bounds
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GroupKFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
+from sklearn.tree import DecisionTreeRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best iteration is the last:cwboost.DataWarning")
+
+REFERENCE = Path(__file__).parent / "resampling_reference"
+DATA = pd.read_csv(REFERENCE / "data.csv")
+MBOOST = pd.read_csv(REFERENCE / "mboost.csv", index_col="iteration")
+
+
+def like_mboost(target="y", n_knots=5, **options):
+    columns = ["a", "b", "c", target, *(["w"] if "weights" in options else [])]
+    settings = {"n_knots": n_knots, "df": 4, "knots": "uniform", "step": "fixed"} | options
+    return cw.boost_splines(DATA[columns], target, learning_rate=0.1, iterations=60, **settings)
+
+
+def simulate(rows=200, features=4, seed=0):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.random((rows, features))).add_prefix("x")
+    return data.assign(y=np.sin(6 * data.x0) + 2 * data.x1 + rng.normal(0, 0.5, rows))
+
+
+@pytest.mark.parametrize(
+    ("loss", "target", "scale"), [("quadratic", "y", 2), ("poisson", "count", 1)]
+)
+def test_risks_agree_with_cvrisk(loss, target, scale):
+    risk = like_mboost(target, loss=loss).cross_validate(PredefinedSplit(DATA.fold)).risk
+    assert risk.shape == (3, 61)
+    assert_allclose(scale * risk[:, MBOOST.index].T, MBOOST.filter(like=loss), rtol=1e-5)
+
+
+@pytest.mark.parametrize("criterion", ["aicc", "gmdl"])
+@pytest.mark.parametrize(
+    ("case", "options"), [("plain", {}), ("weighted", {"weights": "w"}), ("wide", {"n_knots": 40})]
+)
+def test_criteria_agree_with_mboost(criterion, case, options):
+    result = like_mboost(**options).information_criterion(criterion)
+    assert_allclose(result.df[MBOOST.index], MBOOST[f"{case}_df"], rtol=1e-5)
+    assert_allclose(result.values[MBOOST.index], MBOOST[f"{case}_{criterion}"], atol=1e-5)
+    assert result.best_iteration == result.values.argmin()
+
+
+def test_degrees_of_freedom_are_the_sensitivity_of_the_fit_to_its_targets():
+    data = simulate(24, 2).assign(g=list("abc") * 8)
+    data["y"] += 2 * (data.g == "b")
+    model = cw.boost_linear(data, "y", learning_rate=0.3, iterations=12)
+    assert "g_b_category" in model.get_selected_baselearner()
+    # These nudges leave the starting constant alone, whose own trace is not counted.
+    nudges = 1e-6 * (np.eye(24) - 1 / 24)
+    fits = [
+        cw.boost_linear(data.assign(y=data.y + nudge), "y", learning_rate=0.3, iterations=12)
+        for nudge in nudges
+    ]
+    centred = sum(fit.predict()[i] - model.predict()[i] for i, fit in enumerate(fits)) / 1e-6
+    fitted_ones = np.zeros(24)
+    for name in model.get_selected_baselearner():
+        feature, *rest = name.split("_")
+        X = np.c_[data.g == rest[0]] * 1.0 if feature == "g" else np.c_[np.ones(24), data[feature]]
+        fitted_ones += 0.3 * X @ np.linalg.lstsq(X, 1 - fitted_ones)[0]
+    assert_allclose(model.information_criterion().df[-1], centred + fitted_ones.mean(), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options", [{"loss": "absolute"}, {"step": "line_search"}, {"optimizer": cw.OptimizerAGBM()}]
+)
+def test_criteria_refuse_fits_without_a_hat_matrix(options):
+    with pytest.raises(ValueError, match="Use cross_validate"):
+        cw.boost_splines(simulate(), "y", iterations=5, **options).information_criterion()
+
+
+@pytest.mark.parametrize(
+    "loss", ["quadratic", "poisson", "gamma", "negative_binomial", "absolute", cw.LossHuber(1.0)]
+)
+def test_a_fold_is_a_fit_on_its_training_rows_scored_on_its_test_rows(loss):
+    data = simulate(120, 3)
+    data = data.assign(y=np.ceil(np.exp(data.y)), w=np.arange(120) % 4, o=data.pop("x2") / 5)
+    options = {"loss": loss, "weights": "w", "offset": "o"}
+    splitter = TimeSeriesSplit(2, test_size=15, gap=5)
+    risk = cw.boost_linear(data, "y", iterations=30, **options).cross_validate(splitter).risk
+    for fold, (train, test) in enumerate(splitter.split(data)):
+        alone = cw.boost_linear(data.iloc[train], "y", iterations=0, **options)
+        alone.add_logger("oob", cw.LoggerOobRisk(data.iloc[test]))
+        assert_allclose(risk[fold, 1:], alone.train(30).get_logger_data().oob, rtol=1e-6)
+
+
+def test_best_iteration_and_its_warning():
+    model = cw.boost_splines(simulate(), "y", learning_rate=0.2, iterations=300)
+    result = model.cross_validate(5)
+    assert 5 < result.best_iteration == result.risk.mean(axis=0).argmin() < 300
+    with pytest.warns(cw.DataWarning, match="last one tried, 5"):
+        assert_array_equal(model.train(5).cross_validate(5).risk, result.risk[:, :6])
+
+
+def test_groups_are_held_out_together():
+    rows = simulate(40)
+    data, groups = pd.concat([rows] * 5), np.tile(np.arange(40), 5)
+    model = cw.boost_splines(data, "y", learning_rate=0.5, iterations=300)
+    leaking = model.cross_validate(5).risk[:, -1].mean()
+    for cv in (5, GroupKFold(5)):
+        assert model.cross_validate(cv, groups).risk[:, -1].mean() > 3 * leaking
+    with pytest.raises(ValueError, match="each of the 200 training rows"):
+        model.cross_validate(5, groups[:50])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_no_resample_fails_for_lack_of_a_class_or_level(classes):
+    data = simulate(60).assign(g=["rare"] + ["p", "q"] * 29 + ["p"])
+    data["y"] = [classes - 1] + [k % (classes - 1) for k in range(59)]
+    model = cw.boost_splines(data.astype({"y": "category"}), "y", iterations=30)
+    assert np.isfinite(model.cross_validate(5).risk).all()
+    assert np.isfinite(model.bootstrap(10).interval("g")[["lower", "upper"]]).all(axis=None)
+    assert model.stability_selection(1, n_pairs=5).frequency.sum() <= 1
+
+
+def test_resampling_leaves_the_model_alone_and_ignores_threads_and_pickling():
+    data = simulate(3000, 12)
+    untouched = cw.boost_splines(data, "y", iterations=120)
+    answers = []
+    for n_jobs in (1, 2):
+        model = cw.boost_splines(data, "y", iterations=60, n_jobs=n_jobs).train(40)
+        model = pickle.loads(pickle.dumps(model)) if n_jobs == 2 else model
+        answers.append(
+            [
+                model.cross_validate(3).risk,
+                model.stability_selection(3, n_pairs=3).frequency,
+                model.bootstrap(4).interval("x0"),
+            ]
+        )
+        assert model.iteration == 40
+        assert_array_equal(model.train(120).predict(), untouched.predict())
+    for one, other in zip(*answers, strict=True):
+        assert_array_equal(one, other)
+
+
+def test_python_losses_and_learners_are_resampled_on_threads():
+    loss = cw.LossCustom(lambda y, f: (y - f) ** 2 / 2, lambda y, f: f - y, np.mean)
+    risks = []
+    for one in (loss, "quadratic"):
+        model = cw.Compboost(simulate(), "y", one, n_jobs=2)
+        model.add_baselearner("x1", "line", cw.BaselearnerPolynomial())
+        model.add_baselearner(
+            "x0", "tree", cw.BaselearnerCustom(DecisionTreeRegressor(max_depth=2))
+        )
+        risks.append(model.train(8).cross_validate(2).risk)
+    assert_allclose(*risks, rtol=1e-6)
+    assert (risks[0][:, -1] < risks[0][:, 0]).all()
+
+
+def test_resamples_that_would_mislead_are_refused():
+    data = simulate(40)
+    hybrid = cw.boost_splines(data, "y", optimizer=cw.OptimizerHybrid(), oob_fraction=0.2)
+    with pytest.raises(ValueError, match="OptimizerHybrid"):
+        hybrid.cross_validate()
+    cox = cw.boost_linear(data.assign(y=np.exp(data.y), event=1), ("y", "event"), "cox")
+    with pytest.raises(ValueError, match="fewer folds"):
+        cox.cross_validate(LeaveOneOut())
+
+
+def test_stability_selection_on_mulled_wine(public_data):
+    wine = pd.read_csv(public_data / "mulled_wine.csv").drop(columns="mw_consumption_cups")
+    for model in (
+        cw.boost_splines(wine, "mw_consumption", df=4),
+        cw.boost_components(wine, "mw_consumption"),
+    ):
+        assert sorted(model.stability_selection(q=8).selected) == ["age", "country", "gender"]
+    # Against 200 splines of the default flexibility, a dummy rarely gets its turn.
+    flexible = cw.boost_splines(wine, "mw_consumption").stability_selection(q=8)
+    assert {"age", "country"} <= set(flexible.selected) <= {"age", "country", "gender"}
+
+
+@pytest.mark.parametrize(
+    ("q", "features", "cutoff", "bound"),
+    [(10, 205, 0.63, 0.976), (25, 200, 0.93, 0.98), (3, 500, 0.52, 0.3), (5, 30, 0.72, 0.969)],
+)
+def test_unimodal_cutoffs_agree_with_stabs(q, features, cutoff, bound):
+    cutoffs, bounds = error_bounds(q, features, 50, "unimodal")
+    assert bounds[np.isclose(cutoffs, cutoff)] == pytest.approx(bound, abs=5e-4)
+
+
+def test_the_bound_on_false_selections_holds():
+    false = []
+    for seed in range(20):
+        model = cw.boost_linear(simulate(100, 60, seed), "y", learning_rate=0.1)
+        result = model.stability_selection(q=5, n_pairs=20, random_state=seed)
+        assert result.frequency.sum() == pytest.approx(5)
+        assert {"x0", "x1"} <= set(result.selected)
+        false.append(len(result.selected) - 2)
+    assert np.mean(false) <= result.pfer <= 1
+
+
+def test_a_feature_counts_once_and_mandatory_ones_do_not_compete():
+    data = simulate(300, 12).assign(g=np.tile(list("abcdef"), 50))
+    data["y"] += np.tile([-9, -6, -3, 3, 6, 9], 50)
+    model = cw.Compboost(data, "y")
+    for name in data.columns.drop("y"):
+        model.add_baselearner(name, "line", cw.BaselearnerPolynomial(), mandatory=name == "x1")
+    result = model.stability_selection(2, n_pairs=10)
+    assert sorted(result.selected) == ["g", "x0"]
+    assert "x1" not in result.frequency
+    with pytest.warns(cw.DataWarning, match="only by 3, not by pfer=1"):
+        assert model.stability_selection(6, n_pairs=2).cutoff == 1
+    with pytest.raises(ValueError, match="below the 12 features"):
+        model.stability_selection(12)
+
+
+def test_whole_number_weights_are_drawn_as_repeated_rows():
+    rows = simulate(50).assign(w=np.arange(50) % 2 * 16)
+    repeated = rows.loc[rows.index.repeat(rows.w)].drop(columns="w")
+
+    def width(data, groups=None, **options):
+        model = cw.boost_linear(data, "y", learning_rate=0.5, **options)
+        band = model.bootstrap(300, groups=groups).interval("x1")
+        return (band.upper - band.lower).mean()
+
+    assert width(rows, weights="w") == pytest.approx(width(repeated), rel=0.2)
+    assert width(repeated, repeated.index) > 3 * width(repeated)
+
+
+def test_bands_of_a_converged_line_are_those_of_least_squares():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    data = pd.DataFrame({"x": x, "y": 2 * x + rng.normal(size=500)})
+    bootstrap = cw.boost_linear(data, "y", learning_rate=0.5, iterations=30).bootstrap(600)
+    band = bootstrap.interval("x", level=0.9)
+    assert_allclose(band.effect, np.polyfit(x, data.y, 1)[0] * (band.x - x.mean()), atol=1e-6)
+    error = np.abs(band.x - x.mean()) / np.sqrt(500 * x.var())
+    assert_allclose(band.upper - band.lower, 2 * 1.645 * error, rtol=0.15)

@@ -1,0 +1,1 @@
+"""The estimators on Dask collections: the same rounds, with sums that come from the workers."""

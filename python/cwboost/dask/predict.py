@@ -1,0 +1,49 @@
+"""Lazy predictions for Dask collections."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import distributed
+import numpy as np
+
+from .._checks import DataWarning, gathered_notes
+from .._typing import Data, Labels
+from ..estimators.arguments import prediction_table
+from ..estimators.base import SelfTuning
+from ..intake.table import Table
+from ..model.model import Model
+from .partitions import Partitions, header
+
+
+def _predict(
+    predict: Callable[[Model, Table], Labels], model: Model, names: list[str], block: Data
+) -> Labels:
+    with gathered_notes() as notes:
+        predictions = predict(model, Table(block, names))
+    if notes:
+        # An ordinary warning would stay in the worker's log.
+        distributed.warn(" ".join(notes), DataWarning)
+    return predictions
+
+
+def predict_on_dask(
+    estimator: SelfTuning, X: Any, predict: Callable[[Model, Table], Labels]
+) -> Any:
+    """A Dask array with a chunk for each partition. The columns are checked at once."""
+    table = prediction_table(estimator, header(X))
+    # A copy, which a later refit or rewind leaves alone. Dask supplies the parallelism.
+    model = copy.copy(estimator.model_)
+    model.n_jobs = 1
+    empty = predict(model, table)
+    blocks = Partitions.of(X).map(partial(_predict, predict, model, table.names)).parts
+    lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(blocks)
+    chunks = [
+        da.from_delayed(block, (length, *empty.shape[1:]), meta=empty)
+        for block, length in zip(blocks, lengths, strict=True)
+    ]
+    return da.concatenate(chunks)

@@ -1,0 +1,129 @@
+"""The sums of Newton rounds, added up over partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import _core
+from .._typing import Floats
+from ..estimators.axes import Block
+from ..model.terms import Input
+from .folds import Rule
+from .partitions import Partitions
+from .rows import Rows
+from .shard import PackedMargin, Reader, Sample, Shard
+from .start import best_constant
+
+Layout: TypeAlias = list[list[int]]
+
+
+def _positions(blocks: Sequence[Block]) -> dict[Input, int]:
+    inputs = dict.fromkeys(part for block in blocks for part in block)
+    return {part: position for position, part in enumerate(inputs)}
+
+
+def _layout(blocks: Sequence[Block], positions: dict[Input, int]) -> Layout:
+    return [[positions[part] for part in block] for block in blocks]
+
+
+def _fold_weights(shard: Shard) -> tuple[Floats, Floats]:
+    weights = shard.observed.all_weights
+    return shard.folds.train @ weights, shard.folds.test @ weights
+
+
+def _grams(layout: Layout, shard: Shard) -> list[_core.Banded]:
+    return [design.gram(shard.observed.weights) for design in shard.designs(layout)]
+
+
+def _fold_sums(
+    layout: Layout, states: Floats | None, method: str, arguments: Sequence[Any], shard: Shard
+) -> Any:
+    # Scores are rebuilt from the coefficients each time, so a lost worker takes no state with it.
+    sums = shard.sums(layout)
+    if states is not None:
+        sums.states = states
+    return getattr(sums, method)(*arguments)
+
+
+class DaskSource:
+    """A `Source` of rows on the workers. Each of `rows` must have some weight."""
+
+    def __init__(
+        self,
+        rows: Partitions[Rows],
+        rules: Sequence[Rule],
+        refit: bool,
+        reader: Reader,
+        sample: Sample,
+    ) -> None:
+        self._rows, self._rules, self._reader, self._sample = rows, rules, reader, sample
+        self.outcome, self.refit = reader.outcome, refit
+        self._inputs: dict[Input, int] = {}
+        self._shards = self._read()
+        self.start = best_constant(self._shards, self.outcome, sample)
+        train, test = self._shards.map(_fold_weights).sum()
+        if not sample.folds.train.any(axis=1).all() or not (test.any() or len(test) == 1):
+            raise ValueError("cv gives a split with next to no weight to train or test on.")
+        self.train_weights: list[float] = train.tolist()
+        self.test_weights: list[float] = test.tolist()
+
+    def _read(self) -> Partitions[Shard]:
+        read = partial(self._reader.shard, list(self._inputs))
+        return self._rows.map(read, self._rules).persist()
+
+    def shards(self, blocks: Sequence[Block]) -> tuple[Partitions[Shard], Layout]:
+        """Shards with these blocks' margins. They replace earlier ones, to free the memory."""
+        needed = _positions(blocks)
+        if not needed.keys() <= self._inputs.keys():
+            self._inputs = needed
+            self._shards = self._read()
+        return self._shards, _layout(blocks, self._inputs)
+
+    def sums(self, blocks: Sequence[Block]) -> _core.RowSums:
+        return _core.PythonSums(_Sums(self, blocks))
+
+    def sample_sums(self, blocks: Sequence[Block]) -> _core.FoldRows:
+        sample, inputs = self._sample, _positions(blocks)
+        margins = [PackedMargin.locate(part, sample.columns) for part in inputs]
+        shard = Shard(self.outcome, sample.observed, sample.folds, margins)
+        return shard.sums(_layout(blocks, inputs))
+
+    def grams(self, blocks: Sequence[Block]) -> list[_core.Banded]:
+        shards, layout = self.shards(blocks)
+        return shards.map(partial(_grams, layout)).sum()
+
+
+class _Sums:
+    """The methods of `FoldRows`, each one round trip to the workers."""
+
+    def __init__(self, source: DaskSource, blocks: Sequence[Block]) -> None:
+        self._source, self._blocks = source, blocks
+        self._states: Floats | None = None
+        self._sample = source.sample_sums(blocks)
+
+    def _total(self, method: str, *arguments: Any) -> Any:
+        shards, layout = self._source.shards(self._blocks)
+        return shards.map(partial(_fold_sums, layout, self._states, method, arguments)).sum()
+
+    def slopes(self, coefficients: Floats) -> Any:
+        return self._total("slopes", coefficients)
+
+    def grams(self, coefficients: Floats) -> Any:
+        return self._total("grams", coefficients)
+
+    def curvatures(self, coefficients: Floats, directions: Floats, active: Layout) -> Any:
+        if self._source.outcome.loss.name == "quadratic":
+            # Its curvature is the same at any scores, and those of zeros cost nothing to build.
+            coefficients = np.zeros_like(coefficients)
+        return self._total("curvatures", coefficients, directions, active)
+
+    def adapt(self, coefficients: Floats, progress: float) -> bool:
+        """A dispersion or a width is no sum over rows, so the sample estimates it for all."""
+        if adaptive := self._sample.adapt(coefficients, progress):
+            states = self._sample.states
+            self._states = np.where(states > 0, states, states[0])  # a fold may test none of it
+        return adaptive

@@ -270,6 +270,13 @@ def test_a_level_may_be_written_as_any_kind_of_number(fit):
         assert_array_equal(predict(X.assign(g=other)), expected)
 
 
+@pytest.mark.parametrize("labels", [ROWS % 3 == 1, 2**60 + ROWS % 3], ids=["bool", "long"])
+def test_levels_need_not_come_back_as_a_category(fit, labels):
+    known = X.assign(g=pd.Categorical(labels))
+    predict = fit(known, y + BY_LEVEL)
+    assert_array_equal(predict(X.assign(g=labels)), predict(known))
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_models_match_columns_by_name_and_ignore_the_others(name):
     predict = MODELS[name](X, y)

@@ -42,9 +42,11 @@ def ctrl_c_after(cpu_seconds):
     """Python's own handler for Ctrl-C, on a timer that a busy machine does not hasten."""
     earlier = signals.signal(signals.SIGVTALRM, signals.default_int_handler)
     signals.setitimer(signals.ITIMER_VIRTUAL, cpu_seconds)
+    start = os.times().user
     try:
         with pytest.raises(KeyboardInterrupt):
             yield
+        assert os.times().user - start < cpu_seconds + 2, "the signal was ignored"
     finally:
         signals.setitimer(signals.ITIMER_VIRTUAL, 0)
         signals.signal(signals.SIGVTALRM, earlier)
@@ -60,6 +62,13 @@ def test_after_ctrl_c_a_compboost_keeps_its_iterations_and_goes_on(loss):
     goal = model.iteration + 10
     straight = quick_start(*data, loss=loss, iterations=goal)
     assert_array_equal(model.train(goal).predict(), straight.predict())
+
+
+def test_ctrl_c_stops_a_long_factorisation():
+    model = cw.Compboost(X.assign(y=y), "y", n_jobs=1)
+    model.add_baselearner(["a", "b"], "surface", cw.BaselearnerTensor(n_knots=80))
+    with ctrl_c_after(0.3):
+        model.train(10_000_000)
 
 
 def test_after_ctrl_c_an_estimator_keeps_its_earlier_fit():

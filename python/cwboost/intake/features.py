@@ -174,8 +174,11 @@ def read_features(
     names = [feature.name for feature in features]
     require_columns(table, names)
     with table.numbered():
-        raw = table.columns(names)
-        columns = [f.read(column, notes) for f, column in zip(features, raw, strict=True)]
+        # As floats, booleans and long integers would no longer spell their labels.
+        numeric = iter(table.columns([f.name for f in features if not f.is_factor]))
+        columns = [
+            f.read(table.series(f.name) if f.is_factor else next(numeric), notes) for f in features
+        ]
         ranges = _ranges(names, columns, threads)
     for feature, (_, _, missing) in zip(features, ranges, strict=True):
         if missing and not feature.missing and not feature.is_factor:

@@ -132,7 +132,7 @@ class Table:
         positions = [self.positions[name] for name in names]
         data = self.data
         if isinstance(data, np.ndarray):
-            return [np.require(data[:, j], float, "AE") for j in positions]
+            return [np.require(data[:, j], float, ["A", "E"]) for j in positions]
         dtypes = data.dtypes.tolist()
         plain = [
             j

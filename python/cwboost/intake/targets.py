@@ -21,13 +21,18 @@ def read_numbers(column: pd.Series[Any], role: str, name: str) -> Floats:
     return values
 
 
+def are_counts(weights: Floats) -> bool:
+    # Beyond 2⁵³ every float is whole.
+    return bool((weights == np.round(weights)).all() and weights.max(initial=0) <= 2**53)
+
+
 def read_weights(column: pd.Series[Any], name: str) -> Floats:
     """Whole numbers count repeated rows; others are rescaled to average 1 where positive."""
     weights = read_numbers(column, "weight", name)
     refuse_rows(weights < 0, weights, f"The weight {name!r} is negative", "Use 0 to drop a row.")
     if not weights.any():
         raise ValueError(f"The weights {name!r} are all zero. At least one must be positive.")
-    if (weights != np.round(weights)).any() or weights.max() > 2**53:  # beyond it, all are whole
+    if not are_counts(weights):
         weights /= weights.max()
         weights /= weights[weights > 0].mean()
     return weights

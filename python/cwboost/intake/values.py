@@ -51,6 +51,7 @@ def folded(label: str) -> str:
 
 def factorize(column: Floats | pd.Series[Any], name: str) -> tuple[Integers, list[str]]:
     """Each row's position among the labels, or −1 if it is missing or blank. Labels may repeat."""
+    values: Any
     try:
         if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
             codes, values = column.array.codes, column.dtype.categories

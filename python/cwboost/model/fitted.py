@@ -22,7 +22,14 @@ from .outcome import Outcome
 from .path import Path
 from .terms import Term, own_scale
 
-_NEED_ROWS = ("add_baselearner", "add_logger", "bootstrap", "cross_validate", "stability_selection")
+_NEED_ROWS = (
+    "add_baselearner",
+    "add_logger",
+    "bootstrap",
+    "cross_validate",
+    "information_criterion",
+    "stability_selection",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -55,7 +55,7 @@ def describe_loss(loss: Loss) -> schema.Loss:
 
 
 def restore_loss(record: schema.Loss) -> Loss:
-    known = BY_NAME | {SavedLoss.name: SavedLoss}
+    known: Mapping[str, Callable[..., Loss]] = BY_NAME | {SavedLoss.name: SavedLoss}
     try:
         return known[choice("loss", record.name, known)](**record.parameters)
     except TypeError as error:

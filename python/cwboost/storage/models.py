@@ -39,16 +39,16 @@ def _figures(values: Floats) -> list[Any]:
 def _describe_axis(axis: _core.Axis) -> schema.Axis:
     shape = axis.shape
     values = {name: getattr(shape, name) for name in schema.Axis.__struct_fields__}
-    lists = {"mean": shape.mean.tolist(), "rug": shape.rug.tolist()}
-    return schema.Axis(**values | lists | {"kind": shape.kind.name})
+    values.update(kind=shape.kind.name, mean=shape.mean.tolist(), rug=shape.rug.tolist())
+    return schema.Axis(**values)
 
 
 def _restore_axis(record: schema.Axis) -> _core.Axis:
     # The means are in the file, so they bound what the engine is asked to allocate.
     require(len(record.mean) >= max(record.count, 1), "an axis needs a mean for each function")
-    return _core.Axis(
-        _core.AxisShape(**structs.asdict(record) | {"kind": _core.AxisKind[record.kind]})
-    )
+    values = structs.asdict(record)
+    values["kind"] = _core.AxisKind[record.kind]
+    return _core.Axis(_core.AxisShape(**values))
 
 
 def _describe_input(part: Input) -> schema.Input:
@@ -138,7 +138,9 @@ def restore_model(record: schema.Model) -> Model:
     )
     inputs = [_restore_input(part) for part in record.inputs]
     classes = None if record.classes is None else class_array(record.classes)
-    baseline = record.baseline
+    baseline = None
+    if record.baseline is not None:
+        baseline = record.baseline.iteration, np.reshape(record.baseline.hazard, (-1, 2))
     path = {
         name: np.array(getattr(record.path, name), float if name in _FLOATS else np.int64)
         for name in (field.name for field in fields(Path))
@@ -155,7 +157,7 @@ def restore_model(record: schema.Model) -> Model:
         held_out=record.held_out,
         learning_rate=record.learning_rate,
         array_widths=record.array_widths,
-        baseline=baseline and (baseline.iteration, np.reshape(baseline.hazard, (-1, 2))),
+        baseline=baseline,
     )
     check_fit(fit)
     return Model(fit)

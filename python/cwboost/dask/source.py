@@ -121,6 +121,9 @@ class _Sums:
             coefficients = np.zeros_like(coefficients)
         return self._total("curvatures", coefficients, directions, active)
 
+    def noise(self, coefficients: Floats) -> Any:
+        return self._total("noise", coefficients)
+
     def adapt(self, coefficients: Floats, progress: float) -> bool:
         """A dispersion or a width is no sum over rows, so the sample estimates it for all."""
         if adaptive := self._sample.adapt(coefficients, progress):

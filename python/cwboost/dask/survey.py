@@ -17,7 +17,7 @@ from dask.dataframe.dispatch import concat
 from .._typing import Integers
 from ..intake.features import Feature, Notes, learn_features, read_features
 from ..intake.table import Table
-from ..intake.targets import read_weights
+from ..intake.targets import are_counts, read_weights
 from ..intake.values import factorize, kind_of
 from ..losses.base import Loss
 from .folds import GROUP_BUCKETS, group_buckets
@@ -29,7 +29,7 @@ MOST_LEVELS = 100_000
 @dataclass(frozen=True, eq=False)
 class Survey:
     #: A row for each partition: its `rows`, and of those with weight their `count`, their summed
-    #: `weight`, and whether any weight is `fractional`.
+    #: `weight`, and whether the weights must be `rescaled`.
     sizes: pd.DataFrame
     #: By column, its witnesses, and its numbers of them summed over partitions.
     witnesses: dict[str, pd.Series[Any]]
@@ -49,7 +49,7 @@ class Survey:
         if not self.sizes["rows"].any():
             raise ValueError("The data has no rows.")
         read_weights(self.sizes["weight"], "sample_weight")  # refuses zeros throughout
-        return self.sizes["weight"].sum() / self.count if self.sizes["fractional"].any() else 1.0
+        return self.sizes["weight"].sum() / self.count if self.sizes["rescaled"].any() else 1.0
 
     def features(self, notes: Notes) -> dict[str, Feature]:
         """The columns that can have an effect."""
@@ -102,7 +102,7 @@ def survey(names: Sequence[str], numeric_loss: Loss | None, rows: Rows) -> Surve
         "rows": len(rows.y),
         "count": table.rows,
         "weight": weights.sum(),
-        "fractional": (weights != np.round(weights)).any(),
+        "rescaled": table.rows > 0 and not are_counts(weights),
     }
     found, targets = {}, {}
     if table.rows:

@@ -98,7 +98,8 @@ void bind_losses(py::module_& module) {
   module.def("tweedie_loss", losses::tweedie, "power"_a);
   module.def("gamma_loss", losses::gamma);
   module.def("negative_binomial_loss", losses::negative_binomial);
-  module.def("quantile_loss", losses::quantile, "level"_a, "scale"_a, "smooth"_a);
+  module.def("quantile_loss", losses::quantile, "level"_a, "smooth"_a);
+  module.def("absolute_loss", losses::absolute, "smooth"_a);
   module.def("huber_loss", losses::huber, "delta"_a);
   module.def("expectile_loss", losses::expectile, "level"_a);
   module.def("multinomial_loss", losses::multinomial, "classes"_a);

@@ -54,9 +54,11 @@ Banded tensor_penalty(const Banded& outer, const Banded& inner) {
 }
 
 double lambda_for_df(const Banded& gram, const Banded& penalty, double df, double tolerance) {
-  if (!(penalty.trace() > 0 && gram.trace() > 0)) return 0;
+  // Unpenalised columns may have any scale, so they are left out.
+  const double data = (penalty.band.row(0).array() > 0).select(gram.band.row(0), 0).sum();
+  if (!(data > 0)) return 0;
   // λ is sought as balanced·eˣ, within the range where G + λK can still be factorised accurately.
-  const double balanced = gram.trace() / penalty.trace();
+  const double balanced = data / penalty.trace();
   constexpr double lowest = -18, highest = 21;
   const auto df_at = [&](double x) {
     return hat_traces(gram, penalty, balanced * std::exp(x)).residual;

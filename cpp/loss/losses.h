@@ -16,8 +16,9 @@ LossPtr binomial();
 LossPtr tweedie(double power);
 LossPtr gamma();
 LossPtr negative_binomial();
-/// `scale` × the pinball loss. With `smooth`, the gradient ramps over a width that narrows.
-LossPtr quantile(double level, double scale, bool smooth);
+/// The pinball loss. With `smooth`, the gradient ramps over a width that narrows.
+LossPtr quantile(double level, bool smooth);
+LossPtr absolute(bool smooth);
 /// Without `delta`, the median absolute residual.
 LossPtr huber(std::optional<double> delta);
 LossPtr expectile(double level);

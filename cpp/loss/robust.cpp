@@ -13,31 +13,50 @@ Vector residuals_of(const Targets& targets, const Vector& scores) {
   return scores.size() ? Vector(targets.y->col(0) - scores) : Vector(targets.y->col(0));
 }
 
-double weighted_mean(const Targets& targets, const Vector& values) {
-  return targets.weights.size() ? values.dot(targets.weights) / targets.weights.sum()
-                                : values.mean();
-}
+/// The mean size of residuals. It stays positive when most are zero, as their median does not,
+/// and outliers count only up to a cap that the targets set.
+class Spread {
+ public:
+  void prepare(const Targets& targets) {
+    const Vector weights = targets.all_weights();
+    cap_ = infinity;
+    if (weights.sum() == 0) return;
+    const auto y = targets.y->col(0);
+    const Vector sizes = (y.array() - weighted_quantile(y, targets.weights, 0.5)).abs();
+    const Vector untied = (sizes.array() > 0).select(weights, 0);
+    if (untied.sum() > 0) cap_ = 3 * weighted_quantile(sizes, untied, 0.5);
+  }
+
+  double of(const Targets& targets, const Matrix& scores) const {
+    const auto sizes = (targets.y->col(0) - scores.col(0)).cwiseAbs().cwiseMin(cap_);
+    return targets.weights.size() ? sizes.dot(targets.weights) / targets.weights.sum()
+                                  : sizes.mean();
+  }
+
+ private:
+  double cap_ = infinity;
+};
 
 /// The state is the width of the gradient's ramp. With a step in its place, rows tied at the fit
 /// can block every direction for ever. The risk is always the exact pinball loss.
 class Quantile : public PointwiseLoss<Quantile> {
  public:
-  Quantile(double level, double scale, bool smooth)
-      : level_(level), scale_(scale), smooth_(smooth) {}
+  /// `at_zero` is the slope at a zero residual, before scaling.
+  Quantile(double level, double scale, double at_zero, bool smooth)
+      : level_(level), scale_(scale), at_zero_(at_zero), smooth_(smooth) {}
   Traits traits() const override { return {.scaled_gradient = false, .adaptive = smooth_}; }
 
   auto kernel() const {
     const double width = std::max(state, tiny);
-    return [level = level_, scale = scale_, width, at_zero = smooth_ ? 0.0 : level_](double y,
-                                                                                     double f) {
+    return [level = level_, scale = scale_, width, at_zero = at_zero_](double y, double f) {
       const double residual = y - f;
-      // Zero at a zero residual: a perfect fit must have nothing left to learn.
       double slope = residual * (1 / width) + at_zero;
       slope = slope > level ? level : slope;
       slope = slope < level - 1 ? level - 1 : slope;
-      const double distance = std::abs(residual) > width ? std::abs(residual) : width;
-      return Point{scale * residual * (residual > 0 ? level : level - 1), scale * slope,
-                   scale * (residual > 0 ? level : 1 - level) / distance};
+      // The curvature is slope / residual, whose parabola lies above the smoothed loss.
+      const double side = residual > 0 ? level : 1 - level, size = std::abs(residual);
+      const double distance = size > side * width ? size : side * width;
+      return Point{scale * side * size, scale * slope, scale * side / distance};
     };
   }
 
@@ -47,13 +66,16 @@ class Quantile : public PointwiseLoss<Quantile> {
   }
 
   void adapt(const Matrix& scores, double progress) override {
-    const double spread = weighted_mean(targets(), residuals_of(targets(), scores).cwiseAbs());
-    state = spread / (1 + progress);
+    state = spread_.of(targets(), scores) / (1 + progress);
   }
 
+ protected:
+  void prepare() override { spread_.prepare(targets()); }
+
  private:
-  double level_, scale_;
+  double level_, scale_, at_zero_;
   bool smooth_;
+  Spread spread_;
 };
 
 /// The state is δ.
@@ -82,8 +104,7 @@ class Huber : public PointwiseLoss<Huber> {
     const Vector sizes = residuals_of(targets(), scores).cwiseAbs();
     // When most rows are fitted exactly the median is zero, which would end all learning.
     state = std::max(weighted_quantile(sizes, targets().weights, 0.5),
-                     0.05 * weighted_mean(targets(), sizes.cwiseMin(weighted_quantile(
-                                                         sizes, targets().weights, 0.99))));
+                     0.05 * spread_.of(targets(), scores));
   }
 
  protected:
@@ -91,8 +112,11 @@ class Huber : public PointwiseLoss<Huber> {
     return weighted_quantile(targets().y->col(0), targets().weights, 0.5);
   }
 
+  void prepare() override { spread_.prepare(targets()); }
+
  private:
   bool adaptive_;
+  Spread spread_;
 };
 
 class Expectile : public PointwiseLoss<Expectile> {
@@ -115,9 +139,11 @@ class Expectile : public PointwiseLoss<Expectile> {
 
 }  // namespace
 
-LossPtr quantile(double level, double scale, bool smooth) {
+LossPtr absolute(bool smooth) { return std::make_shared<Quantile>(0.5, 2, 0, smooth); }
+LossPtr quantile(double level, bool smooth) {
   require(level > 0 && level < 1, "a quantile must lie between 0 and 1");
-  return std::make_shared<Quantile>(level, scale, smooth);
+  // Unsmoothed, a tie counts as a positive residual, as in mboost.
+  return std::make_shared<Quantile>(level, 1, smooth ? 0 : level, smooth);
 }
 LossPtr huber(std::optional<double> delta) { return std::make_shared<Huber>(delta); }
 LossPtr expectile(double level) { return std::make_shared<Expectile>(level); }

@@ -14,13 +14,15 @@ class OptimizerCoordinateDescent:
 class OptimizerAGBM:
     """Accelerated boosting. It needs far fewer iterations, and so also overfits sooner.
 
+    The momentum starts afresh whenever the training risk rises, unless `step="fixed"`.
+
     Parameters
     ----------
     momentum
         The momentum model's learning rate, as a share of the model's.
     """
 
-    momentum: float = 0.03
+    momentum: float = 0.1
 
     def __post_init__(self) -> None:
         number("momentum", self.momentum, 0, 1)

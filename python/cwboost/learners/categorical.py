@@ -40,5 +40,5 @@ class BaselearnerCategorical(Baselearner):
 
     def _spec(self, axis: _core.Axis) -> _core.LearnerSpec:
         if self.intercept:
-            return _core.LearnerSpec(None, self.penalty, self.df, pooled=True)
+            return _core.LearnerSpec(strength=self.penalty, df=self.df, pooled=True)
         return _core.LearnerSpec(_core.difference_penalty(axis, 0), self.penalty, self.df)

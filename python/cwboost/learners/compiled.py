@@ -57,7 +57,7 @@ class BaselearnerCompiled(Baselearner):
         ]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Compiled:
     features: tuple[str, ...]
     learner: BaselearnerCompiled

@@ -75,7 +75,7 @@ class _Encoding:
         return np.isnan(column) & (self.feature.is_factor or not self.feature.missing)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Regressor:
     features: tuple[str, ...]
     encodings: tuple[_Encoding, ...]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import linalg
 
 from .. import _core
 from .._checks import listed
@@ -17,7 +17,7 @@ from ..intake.features import Feature
 from ..intake.training import TrainingFeatures, levels_shape
 from ..intake.values import label_of
 from .base import Baselearner, Bound, check_smoothing
-from .transforms import UserDesign, call_design, complete_rows
+from .transforms import UserDesign, call_design, complete_rows, dense_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +70,9 @@ class BaselearnerDesign(Baselearner):
     def _look_up(self, labels: Any) -> pd.DataFrame:
         assert isinstance(self.design, pd.DataFrame)
         table = self.design.rename(index=label_of)
+        if table.index.has_duplicates:
+            twice = table.index[table.index.duplicated()]
+            raise ValueError(f"The design has several rows for the levels {listed(twice)}.")
         if absent := [label for label in labels if label not in table.index]:
             raise ValueError(f"The design has no row for the levels {listed(absent)}.")
         return table.loc[list(labels)]
@@ -82,6 +85,8 @@ class BaselearnerDesign(Baselearner):
             )
         names = self._numeric_features(data, group, positional=True)
         values = complete_rows([data.columns[name] for name in names])
+        if not len(values):
+            raise ValueError(f"No row has a value for each of {listed(names)}.")
         design = call_design(self.design, values)
         # A function that learns from its input, such as its range, would mispredict new data.
         half = (len(values) + 1) // 2
@@ -111,9 +116,10 @@ class BaselearnerDesign(Baselearner):
             return np.eye(count) * (self.df is not None)
         if isinstance(given, pd.DataFrame):
             names = self.design.columns if isinstance(self.design, pd.DataFrame) else given.columns
-            if set(names) == set(given.index) == set(given.columns):
-                given = given.loc[names, names]
-        matrix = np.array(given.toarray() if sparse.issparse(given) else given, float)
+            if not set(names) == set(given.index) == set(given.columns):
+                raise ValueError(f"penalty_matrix needs the rows and columns {listed(names)}.")
+            given = given.loc[names, names]
+        matrix = dense_matrix(given)
         if matrix.shape != (count, count) or not np.isfinite(matrix).all():
             raise ValueError(
                 f"penalty_matrix must be finite and {count} × {count}, as the design has {count} "

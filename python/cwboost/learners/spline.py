@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._checks import choice, flag, number
+from .._typing import Floats
 from ..intake.training import TrainingFeatures
 from .base import Baselearner, Bound, check_basis, check_smoothing
 
@@ -112,13 +114,18 @@ class BaselearnerPSpline(Baselearner):
         penalty = _core.difference_penalty(axis, self.differences)
         if curves > 1:
             penalty = _core.tensor_penalty(_core.Banded(np.zeros((1, curves))), penalty)
-        excluded = np.empty((0, 0))
+        excluded: Floats = np.empty((0, 0))
         if self.centered:
+            if curves * axis.size > _core.MAX_DENSE_COLUMNS:
+                raise ValueError(
+                    f"{curves:,} centered curves of {axis.size} coefficients are beyond the limit "
+                    f"of {_core.MAX_DENSE_COLUMNS:,} in all. Use fewer knots or levels."
+                )
             # The constant, the line and the effect of being missing.
             present = np.arange(axis.size) < size
-            parts = [present] + [~present] * axis.missing
+            parts: list[Any] = [present] + [~present] * axis.missing
             parts += [axis.line()] if self.cyclic is None else []
-            excluded = np.kron(np.eye(curves), np.column_stack(parts))
+            excluded = np.kron(np.eye(curves), np.column_stack(parts)).astype(float)
         return _core.LearnerSpec(
             penalty,
             self.penalty,

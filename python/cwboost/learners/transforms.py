@@ -117,7 +117,7 @@ class UserDesign:
 
     def __call__(self, columns: Sequence[Floats]) -> Floats:
         complete = ~np.isnan(columns).any(axis=0)
-        design = np.full((len(complete), self.count), 0 if self.missing else np.nan, float)
+        design = np.full((len(columns[0]), self.count), 0 if self.missing else np.nan, float)
         if complete.any():
             design[complete] = call_design(self.function, complete_rows(columns), self.count)
         return np.column_stack([design, ~complete]) if self.missing else design
@@ -132,10 +132,14 @@ def complete_rows(columns: Sequence[Floats]) -> Floats:
     return rows[:, 0] if len(columns) == 1 else rows
 
 
+def dense_matrix(matrix: Any) -> Floats:
+    is_sparse: bool = sparse.issparse(matrix)
+    return np.array(matrix.toarray() if is_sparse else matrix, np.float64)
+
+
 def call_design(function: Callable[[Any], Any], values: Any, count: int | None = None) -> Floats:
     """The checked matrix that a user's function gives for the values."""
-    result = function(values)
-    design = np.asarray(result.toarray() if sparse.issparse(result) else result, float)
+    design = dense_matrix(function(values.copy()))
     design = design[:, None] if design.ndim == 1 else design
     if design.ndim != 2 or design.shape != (len(values), count or design.shape[1] or 1):
         raise ValueError(

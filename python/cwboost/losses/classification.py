@@ -51,7 +51,8 @@ class LossBinomial(_LabelLoss):
 
     def _response(self, scores: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.reciprocal(1 + np.exp(-scores))
+            shares: Floats = np.reciprocal(1 + np.exp(-scores))
+        return shares
 
 
 @dataclass(frozen=True)

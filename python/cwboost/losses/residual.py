@@ -25,7 +25,7 @@ class LossAbsolute(Loss):
     name = "absolute"
 
     def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
-        return _core.quantile_loss(0.5, scale=2, smooth=step != "fixed")
+        return _core.absolute_loss(smooth=step != "fixed")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class LossQuantile(Loss):
         number("quantile", self.quantile, 0, 1)
 
     def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
-        return _core.quantile_loss(self.quantile, scale=1, smooth=step != "fixed")
+        return _core.quantile_loss(self.quantile, smooth=step != "fixed")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cwboost.resampling.stability import error_bounds
+from cwboost.resampling.stopping import lowest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 from sklearn.tree import DecisionTreeRegressor
@@ -100,6 +101,11 @@ def test_best_iteration_and_its_warning():
     assert 5 < result.best_iteration == result.risk.mean(axis=0).argmin() < 300
     with pytest.warns(cw.DataWarning, match="last one tried, 5"):
         assert_array_equal(model.train(5).cross_validate(5).risk, result.risk[:, :6])
+
+
+def test_a_lowest_point_just_before_the_end_also_warns():
+    with pytest.warns(cw.DataWarning, match="nearly: 99 of 100"):
+        assert lowest(np.abs(np.arange(101) - 99.0)) == 99
 
 
 def test_groups_are_held_out_together():

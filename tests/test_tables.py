@@ -100,11 +100,23 @@ def test_coefficients_reproduce_the_predictions(together):
 
 def test_calibration_is_weighted_and_on_the_response_scale():
     model, data = fitted("counts")
-    bins = model.calibration_table(data, 5)
+    bins = model.calibration_table(data, bins=5)
     assert bins.rows.sum() == 400
     assert bins.predicted.is_monotonic_increasing
     assert_allclose(bins.weight @ bins.observed, data.w @ data.y)
     assert_allclose(bins.weight @ bins.predicted, data.w @ model.predict(data, "response"))
+
+
+def test_an_estimator_on_arrays_takes_targets_and_weights_apart():
+    data = table()
+    X, y, w = data[["a", "z"]].to_numpy(), data.y.to_numpy(), data.a.to_numpy() / 7
+    model = cw.CWBoostRegressor(interactions=0).fit(X, y, w).model_
+    bins = model.calibration_table(X, y, sample_weight=w)
+    assert_allclose(bins.weight @ bins.observed, w @ y)
+    assert_allclose(model.effect_table(X, sample_weight=w).weight["x1"].sum(), w.sum())
+    assert model.plot(1).get_xlabel() == "x1"
+    with pytest.raises(ValueError, match="600 and 599"):
+        model.calibration_table(X, y[1:])
 
 
 def test_calibration_by_class_and_of_a_quantile():
@@ -113,6 +125,6 @@ def test_calibration_by_class_and_of_a_quantile():
     assert_allclose((bins.weight * bins.observed).groupby("class").sum(), [200] * 3)
     data = table()
     model = cw.boost_splines(data, "y", cw.LossQuantile(0.9), 0.3, 300)
-    bins = model.calibration_table(data, 3)
+    bins = model.calibration_table(data, bins=3)
     assert_allclose(bins.observed, bins.predicted, atol=0.15)
     assert_array_equal(model.train(0).calibration_table(data).rows, [600])

@@ -9,10 +9,12 @@ import pandas as pd
 
 from .._checks import listed, whole
 from .._typing import Data, Floats
+from ..intake.features import require_columns
 from ..intake.table import Table
 from ..model.fitted import Fit
 from ..model.outcome import Observed
 from .bands import quantile_edges
+from .columns import beside, row_weights
 from .parts import present, score_labels
 
 #: Losses that estimate something other than the mean.
@@ -36,14 +38,20 @@ def _binned(fit: Fit, y: Floats, predicted: Floats, weights: Floats, bins: int) 
     return pd.DataFrame(columns, pd.RangeIndex(1, len(edges) + 1, name="bin"))
 
 
-def calibration_table(fit: Fit, data: Data, bins: int) -> pd.DataFrame:
+def calibration_table(
+    fit: Fit, data: Data, target: Any, bins: int, sample_weight: Any
+) -> pd.DataFrame:
     bins, outcome = whole("bins", bins, 1, 10_000), fit.outcome
     if len(outcome.target) > 1:
         raise ValueError(
             f"Calibration needs one target column, but the model has {listed(outcome.target)}."
         )
     table = Table(data)
-    observed = outcome.read(table)
+    if target is None:
+        require_columns(table, outcome.target)
+    (name,) = outcome.target
+    column = table.series(name) if target is None else beside(data, table, target, "y")
+    observed = outcome._observe(table, {name: column}, row_weights(fit, data, table, sample_weight))
     y, weights = observed.y[:, 0], observed.all_weights
     predicted = outcome.loss._response(present(fit, fit.scores(observed.rows_of(table))))
     labels: list[Any] = score_labels(fit)

@@ -11,24 +11,14 @@ import pandas as pd
 
 from .._checks import unknown
 from .._typing import Data, Floats, Integers, Name
-from ..intake.table import Table
-from ..intake.targets import read_numbers, read_weights
 from ..intake.values import label_of
 from ..model.effects import Effects
 from ..model.fitted import Fit
 from .bands import cut
+from .columns import row_weights
 from .parts import present, score_labels, terms_by_group
 
 Bands = int | Mapping[Name, int | Sequence[Any]]
-
-
-def _row_weights(fit: Fit, table: Table) -> Floats:
-    """As the user wrote them, so that their sums mean what they do in the data."""
-    name = fit.outcome.weights
-    if name is None or name not in table.positions:
-        return np.ones(table.rows)
-    read_weights(table.series(name), name)  # refuses bad ones
-    return read_numbers(table.series(name), "weight", name)
 
 
 def _has_log_link(fit: Fit) -> bool:
@@ -71,7 +61,12 @@ def _base_position(group: str, labels: list[str], mass: Floats, base: Mapping[st
 
 
 def effect_table(
-    fit: Fit, data: Data, bands: Bands, relativities: bool, base: Mapping[Name, Any] | None
+    fit: Fit,
+    data: Data,
+    bands: Bands,
+    relativities: bool,
+    base: Mapping[Name, Any] | None,
+    sample_weight: Any,
 ) -> pd.DataFrame:
     scores, groups = score_labels(fit), terms_by_group(fit)
     if relativities and not (_has_log_link(fit) or fit.outcome.loss.scale == "log odds"):
@@ -87,9 +82,7 @@ def effect_table(
     chosen = dict.fromkeys(fit.features, 10 if isinstance(bands, Mapping) else bands) | chosen
 
     table, columns = fit.read(data)
-    if table.rows == 0:
-        raise ValueError("The data has no rows.")
-    weights = _row_weights(fit, table)
+    weights = row_weights(fit, data, table, sample_weight)
     kept = np.flatnonzero(weights)
     columns = {name: column[kept] for name, column in columns.items()}
     sizes = {"rows": np.ones(len(kept)), "weight": weights[kept]}

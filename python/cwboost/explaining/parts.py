@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,10 @@ class Part:
     def named(cls, fit: Fit, name: Name | Sequence[Name]) -> Part:
         groups = terms_by_group(fit)
         several = isinstance(name, list | tuple)
-        wanted = [str(one) for one in name] if isinstance(name, list | tuple) else [str(name)]
+        wanted = [
+            f"x{one}" if fit.array_widths and isinstance(one, Integral) else str(one)
+            for one in (name if isinstance(name, list | tuple) else [name])
+        ]
         text = ":".join(wanted)
         if text in groups and not several:
             return cls(fit, text, groups[text])

@@ -57,6 +57,7 @@ class Model(FittedModel):
         *,
         relativities: bool = False,
         base: Mapping[Name, Any] | None = None,
+        sample_weight: Any = None,
     ) -> pd.DataFrame:
         """Each feature's effect by level or band, with the rows and weight that `data` has there.
 
@@ -71,6 +72,8 @@ class Model(FittedModel):
             Add `relativity`, the factor on the mean, odds or hazard against the base level.
         base
             By feature, the label of its base level. By default it is the heaviest.
+        sample_weight
+            A weight for each row. By default the model's column of weights, if `data` has it.
 
         Returns
         -------
@@ -78,7 +81,8 @@ class Model(FittedModel):
             By `feature` and `level`, after a row for the intercept: `rows`, `weight` and `effect`.
             With an offset on the log scale, the weight that counts is `exposure`, Σ w·exp(offset).
         """
-        return effect_table(self._fit, data, bands, flag("relativities", relativities), base)
+        flag("relativities", relativities)
+        return effect_table(self._fit, data, bands, relativities, base, sample_weight)
 
     def explain(self, row: Data) -> pd.Series[float] | pd.DataFrame:
         """The parts of one row's score: the intercept, any offset, then the features by size.
@@ -96,12 +100,21 @@ class Model(FittedModel):
         table = contributions(self, one_row(row))
         return table if table.shape[1] > 1 else table.iloc[:, 0]
 
-    def calibration_table(self, data: Data, bins: int = 10) -> pd.DataFrame:
+    def calibration_table(
+        self, data: Data, y: Any = None, *, bins: int = 10, sample_weight: Any = None
+    ) -> pd.DataFrame:
         """The mean prediction and what was observed, in bins of the prediction of equal weight.
 
-        `data` holds the features and the target, and should be rows that were not trained on.
+        Parameters
+        ----------
+        data
+            Best rows that were not trained on.
+        y, sample_weight
+            The target and weights, if they are not the model's columns of `data`.
+        bins
+            The most bins. Equal predictions stay together.
         """
-        return calibration_table(self._fit, data, bins)
+        return calibration_table(self._fit, data, y, bins, sample_weight)
 
     def plot(
         self,
@@ -164,11 +177,20 @@ class Model(FittedModel):
 
         return plot_waterfall(self, row, num_feat, score, ax)
 
-    def plot_calibration(self, data: Data, bins: int = 10, *, ax: Axes | None = None) -> Axes:
+    def plot_calibration(
+        self,
+        data: Data,
+        y: Any = None,
+        *,
+        bins: int = 10,
+        sample_weight: Any = None,
+        ax: Axes | None = None,
+    ) -> Axes:
         """Draw `calibration_table` against the diagonal."""
         from ..plots.predictions import plot_calibration
 
-        return plot_calibration(self._fit, self.calibration_table(data, bins), ax)
+        table = self.calibration_table(data, y, bins=bins, sample_weight=sample_weight)
+        return plot_calibration(self._fit, table, ax)
 
     def report(self, path: str | PathLike[str], num_feat: int = 12) -> None:
         """Write one self-contained HTML file: summary, risk, importance and the leading effects."""

@@ -52,7 +52,9 @@ def plot_traces(model: FittedModel, num_learners: int, ax: Axes | None) -> Axes:
         if name in styles:
             lines[name].set(color=styles[name], linewidth=1.5, zorder=3)
     if leading:
-        legend(ax, [lines[name] for name in leading], leading, loc="upper left")
+        legend(
+            ax, [lines[name] for name in leading], leading, loc="upper left", bbox_to_anchor=(1, 1)
+        )
     count_iterations(ax)
     label(ax.yaxis, "Times selected")
     return ax

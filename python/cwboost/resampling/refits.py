@@ -13,6 +13,7 @@ import pandas as pd
 from .. import _core
 from .._runtime import progress, thread_count
 from .._typing import Floats, Integers
+from ..intake.targets import are_counts
 from ..model.fitted import Fit
 from ..model.path import Path
 from ..optimizers import OptimizerHybrid
@@ -81,7 +82,7 @@ class Population:
     def of(cls, training: Training, groups: Any) -> Population:
         observed, labels = training.observed, read_groups(training, groups)
         weights = observed.all_weights
-        if labels is None and (weights == weights.round()).all():
+        if labels is None and are_counts(weights):
             if weights.sum() >= 1e9:
                 raise ValueError(
                     "Whole-number weights count repeated rows, and these add up to over a billion. "

@@ -1,0 +1,39 @@
+"""The targets and weights of the rows that a table summarises."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._checks import warn
+from .._typing import Data, Floats
+from ..intake.features import Notes
+from ..intake.table import Table
+from ..intake.targets import read_numbers, read_weights
+from ..model.fitted import Fit
+
+
+def beside(data: Data, table: Table, values: Any, role: str) -> pd.Series[Any]:
+    """Values that come apart from the data, as they do for scikit-learn's estimators."""
+    from ..estimators.arguments import aligned_column
+
+    notes = Notes()
+    column = aligned_column(values, role, data, table, notes)
+    warn(notes.sentences())
+    return column
+
+
+def row_weights(fit: Fit, data: Data, table: Table, given: Any) -> Floats:
+    """Not rescaled, so that their sums mean what they do in the data."""
+    if table.rows == 0:
+        raise ValueError("The data has no rows.")
+    if given is not None:
+        name, column = "sample_weight", beside(data, table, given, "sample_weight")
+    elif fit.outcome.weights is not None and fit.outcome.weights in table.positions:
+        name, column = fit.outcome.weights, table.series(fit.outcome.weights)
+    else:
+        return np.ones(table.rows)
+    read_weights(column, name)  # refuses bad ones
+    return read_numbers(column, "weight", name)

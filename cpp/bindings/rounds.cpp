@@ -29,6 +29,9 @@ class PythonSums : public RowSums {
                                      active);
   }
 
+  Vector noise(const Matrix& coefficients) override {
+    return call<Vector>("noise", Matrix(coefficients));
+  }
   bool adapt(const Matrix& coefficients, double progress) override {
     return call<bool>("adapt", Matrix(coefficients), progress);
   }
@@ -54,6 +57,7 @@ void bind_sums(py::module_& module) {
           },
           "coefficients"_a, Release())
       .def("adapt", &RowSums::adapt, "coefficients"_a, "progress"_a, Release())
+      .def("noise", &RowSums::noise, "coefficients"_a, Release())
       .def("grams", &RowSums::grams, "coefficients"_a, Release())
       .def("curvatures", &RowSums::curvatures, "coefficients"_a, "directions"_a, "active"_a,
            Release());
@@ -74,18 +78,9 @@ void bind_rounds(py::module_& module) {
       .def(py::init<std::shared_ptr<const Banded>, std::vector<double>, Matrix, int, Index>(),
            "penalty"_a, "dfs"_a, "plain"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0);
   py::classh<RoundOptions>(module, "RoundOptions")
-      .def(py::init<>())
-      .def_readwrite("scores", &RoundOptions::scores)
-      .def_readwrite("constant_curvature", &RoundOptions::constant_curvature)
-      .def_readwrite("refit", &RoundOptions::refit)
-      .def_readwrite("decay", &RoundOptions::decay)
-      .def_readwrite("reach", &RoundOptions::reach)
-      .def_readwrite("power", &RoundOptions::power)
-      .def_readwrite("damping", &RoundOptions::damping)
-      .def_readwrite("most_active", &RoundOptions::most_active)
-      .def_readwrite("patience", &RoundOptions::patience)
-      .def_readwrite("tolerance", &RoundOptions::tolerance)
-      .def_readwrite("most_rounds", &RoundOptions::most_rounds);
+      .def(py::init<Index, bool, bool, Index, Index, double, double>(), "scores"_a,
+           "constant_curvature"_a, "refit"_a, "rounds_before"_a, "most_active"_a, "damping"_a,
+           "decay"_a);
   py::classh<Round>(module, "Round")
       .def_readonly("coefficients", &Round::coefficients)
       .def_readonly("drops", &Round::drops)
@@ -93,9 +88,7 @@ void bind_rounds(py::module_& module) {
       .def_readonly("test_risk", &Round::test_risk);
   py::classh<RoundsResult>(module, "RoundsResult")
       .def_readonly("rounds", &RoundsResult::rounds)
-      .def_readonly("fold_coefficients", &RoundsResult::fold_coefficients)
-      .def_readonly("first_test_risks", &RoundsResult::first_test_risks)
-      .def_readonly("last_test_risks", &RoundsResult::last_test_risks);
+      .def_readonly("fold_coefficients", &RoundsResult::fold_coefficients);
 
   module.def(
       "run_rounds",
@@ -109,12 +102,12 @@ void bind_rounds(py::module_& module) {
   module.def(
       "merits",
       [](RowSums& rows, const std::vector<MenuSpec>& menus, const Matrix& coefficients,
-         Index scores, int threads) {
+         const RoundOptions& options, int threads) {
         Matrix result;
-        compute(threads, [&] { result = merits(rows, menus, coefficients, scores); });
+        compute(threads, [&] { result = merits(rows, menus, coefficients, options); });
         return result;
       },
-      "rows"_a, "menus"_a, "coefficients"_a, "scores"_a, "threads"_a);
+      "rows"_a, "menus"_a, "coefficients"_a, "options"_a, "threads"_a);
 }
 
 }  // namespace cwboost::bindings

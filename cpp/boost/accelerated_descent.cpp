@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "boost/descent.h"
 #include "boost/step_length.h"
@@ -30,9 +31,9 @@ class AcceleratedDescent : public Descent {
 
   std::optional<Iteration> iterate() override {
     const BoostOptions& options = setting_.problem.options;
-    const double number = setting_.path.iterations() + 1.0, theta = 2 / (number + 1);
+    const double number = ++since_restart_, theta = 2 / (number + 1);
     position_.jump((1 - theta) * model_ + theta * momentum_);
-    position_.adapt((number - 1) * options.learning_rate);
+    position_.adapt(setting_.path.iterations() * options.learning_rate);
 
     Matrix corrected = position_.descent() + number / (number + 1) * unexplained_;
     const double travelled = corrected_screening_.distance(corrected, corrected_);
@@ -48,7 +49,15 @@ class AcceleratedDescent : public Descent {
       lead *= 1 - theta;
     }
     iteration.steps.push_back(scaled_step(best, length, risk_ - iteration.risk));
-    risk_ = iteration.risk;
+    // Errors build up in h until the published algorithm diverges, so start afresh from f.
+    const bool rose = iteration.risk > std::exchange(risk_, iteration.risk);
+    if (rose && options.step != StepRule::fixed) {
+      momentum_ = model_;
+      lead_.clear();
+      unexplained_.setZero();
+      since_restart_ = 0;
+      return iteration;
+    }
     add_lead(best, -length);
 
     const double push_length = options.momentum * length / theta;
@@ -83,6 +92,7 @@ class AcceleratedDescent : public Descent {
   Position position_;
   StepLength step_length_;
   double risk_;
+  Index since_restart_ = 0;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ class SelectionCounter : public Logger {
   explicit SelectionCounter(Index most) : most_(most) {}
   double start(const Path&, const Loss&) override { return 0; }
   double measure(const Iteration& iteration) override {
-    seen_.emplace(iteration.selected_term, iteration.selected_first);
+    seen_.insert(iteration.selected_term);
     return length(seen_);
   }
   bool can_stop() const override { return most_ > 0; }
@@ -20,7 +20,7 @@ class SelectionCounter : public Logger {
 
  private:
   Index most_;
-  std::set<std::pair<Index, Index>> seen_;
+  std::set<Index> seen_;
 };
 
 std::shared_ptr<Logger> test_logger(const Problem& problem, const RowIndices& test) {

@@ -16,7 +16,7 @@ struct Refit {
 };
 
 /// Boosts each resample, in parallel, for `iterations`, or until it has selected `most_learners`
-/// distinct learners if that is positive. `whole` is left as it is.
+/// distinct terms if that is positive. `whole` is left as it is.
 std::vector<Refit> refit(const Booster& whole, const std::vector<Resample>& resamples,
                          Index iterations, Index most_learners);
 

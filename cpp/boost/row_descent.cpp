@@ -16,7 +16,7 @@ class RowDescent : public Descent {
 
   std::optional<Iteration> iterate() override {
     Iteration iteration;
-    position_.adapt(setting_.path.iterations() * setting_.problem.options.learning_rate);
+
     const auto record = [&](const Proposal& proposal, const auto& move) {
       const double before = position_.mean_risk(), length = move();
       iteration.steps.push_back(scaled_step(proposal, length, before - position_.mean_risk()));
@@ -35,6 +35,7 @@ class RowDescent : public Descent {
       const Proposal best = screening_.select(position_.descent(), position_.take_travelled());
       record(best, [&] { return step_length_.take(position_, best); });
     }
+    position_.adapt((setting_.path.iterations() + 1) * setting_.problem.options.learning_rate);
     iteration.risk = position_.mean_risk();
     return iteration;
   }

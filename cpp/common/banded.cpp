@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "common/limits.h"
+#include "common/parallel.h"
 #include "common/simd.h"
 
 namespace cwboost {
@@ -87,6 +88,7 @@ Banded Banded::plus(double scale, const Banded& other) const {
 BandedSolver::BandedSolver(const Banded& matrix) : factor_(matrix.band) {
   with_bandwidth(matrix.bandwidth(), [&, size = matrix.size()](auto width) {
     for (Index j = 0; j < size; ++j) {
+      if (width > 64 && j % 16 == 0) interruption_point();
       double* column = &factor_(0, j);
       const Index below = std::min<Index>(width, size - 1 - j);
       const double inverse = column[0] > null_pivot * matrix.band(0, j) ? 1 / column[0] : 0;
@@ -173,6 +175,7 @@ HatTraces hat_traces(const Banded& gram, const Banded& penalty, double lambda) {
   return with_bandwidth(value.rows() - 1, [&, size = gram.size()](auto width) {
     HatTraces traces{0, 0};
     for (Index j = 0; j < size; ++j) {
+      if (width > 64 && j % 16 == 0) interruption_point();
       double *v = &value(0, j), *s = &slope(0, j), *b = &bend(0, j);
       if (!(v[0] > null_pivot * diagonal[j])) continue;
       const double inverse = 1 / v[0], shrunk = s[0] * inverse;
@@ -183,7 +186,7 @@ HatTraces hat_traces(const Banded& gram, const Banded& penalty, double lambda) {
         const double lv = v[k] * inverse, ls = (s[k] - lv * s[0]) * inverse;
         const double lb = (b[k] - 2 * ls * s[0] - lv * b[0]) * inverse;
         const Index shift = k * width;
-#pragma GCC ivdep
+#pragma omp simd
         for (Index i = k; i <= width; ++i) {
           v[shift + i] -= lv * v[i];
           s[shift + i] -= lv * s[i] + ls * v[i];

@@ -88,6 +88,10 @@ void checkpoint() {
   if (current_team) current_team->check(milliseconds(40));
 }
 
+void interruption_point() {
+  if (current_team) current_team->check(milliseconds(200));
+}
+
 void detail::run_tasks(Index count, double nanoseconds, const std::function<void(Index)>& task) {
   Team* const team = current_team;
   if (!team) return with_threads(1, [] {}, [&] { run_tasks(count, nanoseconds, task); });
@@ -95,8 +99,7 @@ void detail::run_tasks(Index count, double nanoseconds, const std::function<void
   std::atomic<Index> next = 0;
   const std::function<void()> drain = [&] {
     for (Index first; (first = next.fetch_add(grain)) < count;) {
-      // Only when no checkpoint has come for long: stopping here loses the iteration in hand.
-      team->check(milliseconds(200));
+      interruption_point();
       for (Index i = first; i < std::min(first + grain, count); ++i) task(i);
     }
   };

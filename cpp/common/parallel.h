@@ -19,6 +19,9 @@ void with_threads(int threads, const Poll& poll, const std::function<void()>& bo
 /// Lets the host stop the work. Call it where stopping leaves everything whole.
 void checkpoint();
 
+/// Likewise, but only once no checkpoint has come for long: stopping here loses the work in hand.
+void interruption_point();
+
 namespace detail {
 void run_tasks(Index count, double nanoseconds, const std::function<void(Index)>& task);
 }

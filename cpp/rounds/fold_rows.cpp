@@ -169,6 +169,19 @@ std::vector<Matrix> FoldRows::curvatures(const Matrix& coefficients, const Matri
   return curvatures;
 }
 
+Vector FoldRows::noise(const Matrix& coefficients) {
+  move_to(coefficients);
+  Vector sums = Vector::Zero(2);
+  for (const Fold& fold : folds_) {
+    const Vector weights = fold.loss->targets().all_weights();
+    sums[0] += (weights.array() > 0)
+                   .select(fold.descent.rowwise().squaredNorm().cwiseQuotient(weights), 0)
+                   .sum();
+    sums[1] += fold.curvature.sum();
+  }
+  return sums;
+}
+
 bool FoldRows::adapt(const Matrix& coefficients, double progress) {
   if (!folds_[0].loss->traits().adaptive) return false;
   move_to(coefficients);

@@ -15,6 +15,7 @@ class FoldRows : public RowSums {
   std::vector<Banded> grams(const Matrix& coefficients) override;
   std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
                                  const Active& active) override;
+  Vector noise(const Matrix& coefficients) override;
   bool adapt(const Matrix& coefficients, double progress) override;
 
   /// By fold, the states of the training loss (row 0) and of the test loss (row 1).

@@ -8,6 +8,22 @@
 namespace cwboost {
 namespace {
 
+constexpr Index most_rounds = 400;
+/// The fit ends after so many rounds that lower the test risk by less than this share.
+constexpr Index patience = 6;
+constexpr double least_progress = 1e-4;
+/// The threshold stays above this share of the best merit, or a fit that lags would lose sparsity.
+constexpr double reach = 0.1;
+
+/// A smoothed loss narrows as the rounds go by.
+double progress_at(Index round) { return round * round / 8.0; }
+
+/// Sets the loss's state for the stage, and returns whether it has one.
+bool start_adapting(RowSums& rows, const Matrix& coefficients, const RoundOptions& options) {
+  if (!rows.adapt(coefficients, 0)) return false;
+  return options.rounds_before == 0 || rows.adapt(coefficients, progress_at(options.rounds_before));
+}
+
 /// Every design's menu, and where its coefficients lie.
 class Menus {
  public:
@@ -76,30 +92,29 @@ class Rounds {
       : rows_(rows),
         options_(options),
         coefficients_(std::move(coefficients)),
-        adaptive_(rows.adapt(coefficients_, 0)),
+        adaptive_(start_adapting(rows, coefficients_, options)),
         menus_(specs, rows.grams(coefficients_), coefficients_.rows()),
         slopes_(rows.slopes(coefficients_)),
         folds_(coefficients_.cols() / options.scores),
         drops_(Matrix::Zero(menus_.count(), folds_)) {}
 
   RoundsResult run() {
-    RoundsResult result{{summary()}, coefficients_, slopes_.test_risk, slopes_.test_risk};
+    RoundsResult result{{summary()}, coefficients_};
     const double first = result.rounds[0].test_risk;
     Index best = 0, last_advance = 0;
     double at_last_advance = first;
-    for (Index round = 1;
-         round <= options_.most_rounds && round - last_advance <= options_.patience; ++round) {
+    for (Index round = 1; round <= most_rounds && round - last_advance <= patience; ++round) {
       checkpoint();
-      if (round >= 4 && std::has_single_bit(static_cast<std::size_t>(round))) refresh(round);
+      refresh(round);
       if (!step()) break;
       result.rounds.push_back(summary());
       const double risk = result.rounds.back().test_risk;
       if (!(risk < result.rounds[best].test_risk)) continue;
       best = round;
       result.fold_coefficients = coefficients_;
-      result.last_test_risks = slopes_.test_risk;
+
       // Progress is judged against what has been gained, or what is left if that is less.
-      if (at_last_advance - risk > options_.tolerance * std::min(first - risk, std::abs(risk))) {
+      if (at_last_advance - risk > least_progress * std::min(first - risk, std::abs(risk))) {
         last_advance = round;
         at_last_advance = risk;
       }
@@ -128,12 +143,14 @@ class Rounds {
   }
 
   void refresh(Index round) {
-    if (adaptive_) {
-      rows_.adapt(coefficients_, round / 2.0);
+    if (adaptive_ && round % 2 == 0) {
+      rows_.adapt(coefficients_, progress_at(options_.rounds_before + round));
       slopes_ = rows_.slopes(coefficients_);
       threshold_ = infinity;
     }
-    if (!options_.constant_curvature) menus_.refresh(rows_.grams(coefficients_));
+    // The menus only shape the directions, so a curvature that is somewhat out of date will do.
+    const bool due = round >= 4 && std::has_single_bit(static_cast<std::size_t>(round));
+    if (due && !options_.constant_curvature) menus_.refresh(rows_.grams(coefficients_));
   }
 
   /// The intercept and the designs with the highest merits above the threshold. Where that leaves
@@ -164,7 +181,7 @@ class Rounds {
       highest += best / folds_;
     }
     if (!(highest > 0 && std::isfinite(highest))) return false;
-    threshold_ = std::max(options_.decay * std::min(threshold_, highest), options_.reach * highest);
+    threshold_ = std::max(options_.decay * std::min(threshold_, highest), reach * highest);
 
     Matrix directions = Matrix::Zero(coefficients_.rows(), coefficients_.cols());
     RowSums::Active active(folds_);
@@ -183,7 +200,7 @@ class Rounds {
             menus_[j].fit(offer.item, menus_.part(z, j), menus_.part(current, j));
         slopes[fold][a] = menus_.part(direction, j).cwiseProduct(menus_.part(z, j)).sum();
         // Merit is quadratic in the slope, so this share of the slope is to remain.
-        const double remaining = j == 0 ? 0 : std::pow(threshold / offer.merit, options_.power);
+        const double remaining = j == 0 ? 0 : std::sqrt(threshold / offer.merit);
         pulls[fold][a] = slopes[fold][a] * (1 - remaining);
         limits[fold][a] = menus_[j].monotone() ? 1 : infinity;
       }
@@ -213,7 +230,9 @@ class Rounds {
       bool settled = true;
       for (Index fold = 0; fold < folds_ && attempt < attempts; ++fold) {
         const double before = slopes_.train_risk[fold];
-        if (next.train_risk[fold] <= before + 1e-9 * std::abs(before)) continue;
+        // A smoothed gradient may lead slightly uphill in the exact risk, on the way down.
+        const double allowance = (adaptive_ ? 0.25 : 1e-9) * std::abs(before);
+        if (next.train_risk[fold] <= before + allowance) continue;
         fold_of(change, fold) *= attempt + 1 < attempts ? 0.3 : 0;
         settled = false;
       }
@@ -247,10 +266,10 @@ RoundsResult run_rounds(RowSums& rows, const std::vector<MenuSpec>& specs, Matri
 }
 
 Matrix merits(RowSums& rows, const std::vector<MenuSpec>& specs, const Matrix& coefficients,
-              Index scores) {
-  rows.adapt(coefficients, 0);
+              const RoundOptions& options) {
+  start_adapting(rows, coefficients, options);
   const Menus menus(specs, rows.grams(coefficients), coefficients.rows());
-  const auto offers = menus.offers(rows.slopes(coefficients).z, coefficients, scores);
+  const auto offers = menus.offers(rows.slopes(coefficients).z, coefficients, options.scores);
   Matrix result = Matrix::Zero(2, menus.count());
   for (Index j = 0; j < menus.count(); ++j) {
     for (const Menu::Offer& offer : offers[j]) {
@@ -258,6 +277,9 @@ Matrix merits(RowSums& rows, const std::vector<MenuSpec>& specs, const Matrix& c
           Eigen::Vector2d(offer.merit, menus[j].noise_gain(offer.item)) / length(offers[j]);
     }
   }
+  const Vector noise = rows.noise(coefficients);
+  require(noise.size() == 2, "the noise has the wrong shape");
+  result.row(0) *= noise[0] > 0 ? noise[1] / noise[0] : 0;
   return result;
 }
 

@@ -10,14 +10,10 @@ struct RoundOptions {
   bool constant_curvature = false;
   /// The last fold has all the rows and is the model; the others only choose the stop.
   bool refit = false;
-  double decay = 0.75;  ///< of the merit threshold, in each round
-  double reach = 0.1;   ///< the threshold is at least this share of the best merit
-  double power = 0.5;
-  double damping = 0;
-  Index most_active = 32;  ///< designs that move in one round
-  Index patience = 6;
-  double tolerance = 1e-4;
-  Index most_rounds = 300;
+  Index rounds_before = 0;  ///< in earlier stages of the same fit
+  Index most_active = 32;   ///< designs that move in one round
+  double damping = 0;       ///< spreads a step over correlated directions, as a ridge does
+  double decay = 0.75;      ///< of the merit threshold, in each round
 };
 
 /// The state after a round. `coefficients` are the model's: the folds' mean, or the refit's.
@@ -28,9 +24,8 @@ struct Round {
 };
 
 struct RoundsResult {
-  std::vector<Round> rounds;                 ///< from the start to the lowest test risk
-  Matrix fold_coefficients;                  ///< at the last of them
-  Vector first_test_risks, last_test_risks;  ///< by fold
+  std::vector<Round> rounds;  ///< from the start to the lowest test risk
+  Matrix fold_coefficients;   ///< at the last of them
 };
 
 /// Boosts all folds in lockstep from `coefficients`, until their pooled test risk stops falling.
@@ -42,9 +37,9 @@ struct RoundsResult {
 RoundsResult run_rounds(RowSums& rows, const std::vector<MenuSpec>& specs, Matrix coefficients,
                         const RoundOptions& options);
 
-/// For each design, its best merit (row 0) and that learner's gain on unit noise (row 1), given the
-/// folds' mean gradient at `coefficients`.
+/// For each design, its best merit over the dispersion, which noise would make 1 (row 0), and the
+/// degrees of freedom of that learner (row 1), both as means over the folds.
 Matrix merits(RowSums& rows, const std::vector<MenuSpec>& specs, const Matrix& coefficients,
-              Index scores);
+              const RoundOptions& options);
 
 }  // namespace cwboost

@@ -25,6 +25,8 @@ class RowSums {
   /// By fold, U'HU, where U has the values of one direction for each active design.
   virtual std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
                                          const Active& active) = 0;
+  /// The summed squared gradient and the summed curvature. Their ratio is the dispersion.
+  virtual Vector noise(const Matrix& coefficients) = 0;
   /// Lets the loss re-estimate its state, and returns whether it has one.
   virtual bool adapt(const Matrix& /*coefficients*/, double /*progress*/) { return false; }
 };

@@ -27,22 +27,28 @@ def intercept_menu() -> _core.MenuSpec:
     return _core.MenuSpec(_core.Banded(np.zeros((1, 1))), [], np.ones((1, 1)))
 
 
-def main_menu(axis: _core.Axis, monotone: int = 0) -> _core.MenuSpec:
+def line_leverage(axis: _core.Axis) -> float:
+    """The squared distance of the furthest value from the mean, in variances."""
+    if _is_factor(axis):
+        return 0
+    curve = slice(axis.size - axis.missing)
+    line, mass = axis.line()[curve], axis.shape.mean[curve]
+    squares = (line - np.average(line, weights=mass + 1e-300)) ** 2
+    return float(squares.max() / max(np.average(squares, weights=mass + 1e-300), 1e-300))
+
+
+def main_menu(axis: _core.Axis, monotone: int, lines: bool) -> _core.MenuSpec:
     size, missing = axis.size, axis.missing
     if _is_factor(axis):
-        return _core.MenuSpec(
-            _core.difference_penalty(axis, 0), _ladder(size, T.fdf, T.ratio, np.inf)
-        )
+        return _core.MenuSpec(_core.difference_penalty(axis, 0), _ladder(size, T.fdf, T.ratio, np.inf))
     curve = size - missing
     dfs = [df + missing for df in _ladder(curve, T.df, T.ratio, T.maxdf)]
-    plain = np.zeros((size, 2 + missing))
-    plain[:curve, 0], plain[:, 1], plain[curve:, -1] = 1, axis.line(), 1
-    penalty = _core.density_penalty(axis) if T.density else _core.difference_penalty(axis, 1)
-    if curve == 2 and not monotone:
-        dfs = []
-    elif not T.line:
-        plain = np.empty((0, 0))
-    return _core.MenuSpec(penalty, dfs, plain, monotone, curve)
+    plain = np.empty((0, 0))
+    if lines:
+        # The constant, the line and the effect of being missing.
+        plain = np.zeros((size, 2 + missing))
+        plain[:curve, 0], plain[:, 1], plain[curve:, -1] = 1, axis.line(), 1
+    return _core.MenuSpec(_core.density_penalty(axis), dfs, plain, monotone, curve)
 
 
 def pair_menu(block: Block, dfs: Sequence[float]) -> _core.MenuSpec:

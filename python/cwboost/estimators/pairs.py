@@ -10,14 +10,14 @@ import numpy as np
 from .. import _core
 from .axes import Axes, Block
 from .menus import pair_menu
-from .sources import Source
-from .stage import Stage, block_starts, padded
+from .stage import Engine, Stage
 from .tuning import T
 
+Pair = tuple[str, str]
 MOST_COEFFICIENTS = 20_000
 
 
-def _blocks(axes: Axes, pairs: Sequence[tuple[str, str]], knots: int) -> list[Block]:
+def _blocks(axes: Axes, pairs: Sequence[Pair], knots: int) -> list[Block]:
     """A factor goes outside, and else the longer axis: that keeps the Gram matrix's band narrow."""
     names = list(dict.fromkeys(name for pair in pairs for name in pair))
     inputs = dict(zip(names, axes.inputs(names, knots), strict=True))
@@ -25,43 +25,44 @@ def _blocks(axes: Axes, pairs: Sequence[tuple[str, str]], knots: int) -> list[Bl
     def outwardness(name: str) -> tuple[bool, int]:
         return axes.feature(name).is_factor, inputs[name].axis.size
 
-    return [
-        tuple(inputs[name] for name in sorted(pair, key=outwardness, reverse=True))
-        for pair in pairs
-    ]
+    ordered = [sorted(pair, key=outwardness, reverse=True) for pair in pairs]
+    return [(inputs[outer], inputs[inner]) for outer, inner in ordered]
 
 
-def chosen_pairs(
-    axes: Axes, pairs: Sequence[tuple[str, str]]
-) -> tuple[list[Block], list[_core.MenuSpec]]:
-    blocks = _blocks(axes, pairs, int(np.clip(np.sqrt(axes.total_weight) / T.pdiv, 4, T.pk)))
+def _knots(axes: Axes) -> int:
+    return int(np.clip(np.sqrt(axes.total_weight) / T.pdiv, 4, T.pk))
+
+
+def pair_blocks(axes: Axes, pairs: Sequence[Pair]) -> tuple[list[Block], list[_core.MenuSpec]]:
+    blocks = _blocks(axes, pairs, _knots(axes))
     return blocks, [pair_menu(block, T.pdf) for block in blocks]
 
 
-def find_pairs(
-    source: Source,
-    axes: Axes,
-    main: Stage,
-    excluded: Collection[str],
-    most: int | None,
-    threads: int,
-) -> tuple[list[Block], list[_core.MenuSpec]]:
-    """Screen pairs of the leading features on a coarse grid of the main effects' residuals."""
+def _candidates(axes: Axes, main: Stage, excluded: Collection[str]) -> list[Pair]:
+    """The pairs of the leading features, unless their levels make them too large."""
     names = [block[0].features[0] for block in main.blocks[1:]]
-    leading = np.argsort(-main.rounds[-1].drops[1:], kind="stable")
-    leading = np.sort([j for j in leading if names[j] not in excluded][: T.pfeat])
-    pairs = [(names[a], names[b]) for a, b in combinations(leading, 2)] if most != 0 else []
-    coarse = dict(zip(pairs, _blocks(axes, pairs, T.sk), strict=True))
-    pairs = [pair for pair in pairs if block_starts([coarse[pair]])[-1] * 4 <= MOST_COEFFICIENTS]
+    by_drop = np.argsort(-main.rounds[-1].drops[1:], kind="stable")
+    leading = sorted([j for j in by_drop if names[j] not in excluded][: int(np.clip(axes.total_weight / 40, 8, T.pfeat))])
+    sizes = {names[j]: len(axes.feature(names[j]).level_names) or _knots(axes) for j in leading}
+    return [(a, b) for a, b in combinations(sizes, 2) if sizes[a] * sizes[b] <= MOST_COEFFICIENTS]
+
+
+def find_pairs(
+    engine: Engine, axes: Axes, main: Stage, excluded: Collection[str], most: int | None
+) -> list[Pair]:
+    """Screen pairs on a coarse grid of the main effects' residuals. `most` is a count, or None."""
+    pairs = [] if most == 0 else _candidates(axes, main, excluded)
     if not pairs:
-        return [], []
-    blocks = main.blocks + [coarse[pair] for pair in pairs]
-    menus = main.menus + [pair_menu(coarse[pair], T.sdf) for pair in pairs]
-    start = padded(main.result.fold_coefficients, blocks)
-    merit, df = _core.merits(source.sums(blocks), menus, start, len(source.start), threads)[
-        :, len(main.blocks) :
-    ]
+        return []
+    coarse = _blocks(axes, pairs, min(T.sk, _knots(axes)))
+    merit, df = engine.merits(coarse, [pair_menu(block, T.sdf) for block in coarse], main)
+    # Merit is roughly χ²/df, whose cube root is roughly normal.
+    score = (np.cbrt(merit) - 1) * np.sqrt(T.zs * df)
+    if T.verbose: print(len(pairs), np.sort(score)[::-1][:4].round(1), np.median(score).round(1), np.sqrt(2 * np.log(len(pairs) + 1)).round(1))
+    best = np.argsort(-score, kind="stable")
     if most is None:
-        most = min(int(T.per * len(names)), T.pmax)
-    best = np.sort(np.argsort(-merit, kind="stable")[:most])
-    return chosen_pairs(axes, [pairs[j] for j in best])
+        # Screening has seen the held-out rows, so these alone would keep the luckiest noise.
+        if score[best[0]] < np.sqrt(2 * np.log(len(pairs) + 1)) + T.gate:
+            return []
+        most = min(T.per * (len(main.blocks) - 1), int(axes.total_weight / 20) + 1, T.pmax)
+    return [pairs[j] for j in np.sort(best[:most])]

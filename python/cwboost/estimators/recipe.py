@@ -1,4 +1,4 @@
-"""The self-tuning fit: main effects, then pairs, each boosted until the held-out risk stops falling."""
+"""The self-tuning fit: main effects, then pairs, each boosted while the held-out risk falls."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .. import _core
-from .._typing import Floats
 from .axes import Axes, Block
-from .menus import intercept_menu, main_menu
-from .pairs import chosen_pairs, find_pairs
+from .menus import intercept_menu, line_leverage, main_menu
+from .pairs import find_pairs, pair_blocks
 from .sources import Source
-from .stage import Stage, boost_stage
+from .stage import Engine, Stage
 from .tuning import T
+
+MOST_KNOTS = 256
+#: A constrained fit costs the square of its knots, and has no use for so many.
+MOST_MONOTONE_KNOTS = 48
 
 
 @dataclass(frozen=True)
@@ -26,37 +28,42 @@ class Recipe:
     threads: int = 1
 
 
-def _main_stage(source: Source, axes: Axes, names: Sequence[str], recipe: Recipe) -> Stage:
-    knots = int(np.clip(axes.total_weight / T.kdiv, 8, T.kmax))
-    free = [name for name in names if name not in recipe.monotone]
-    constrained = [name for name in names if name in recipe.monotone]
-    # A constrained fit costs the square of its knots, and has no use for so many.
-    inputs = axes.inputs(free, knots) + axes.inputs(constrained, min(knots, 48))
+def _rests_on_far_rows(stage: Stage, total_weight: float) -> bool:
+    """Whether a feature that matters has values so far out that one row can tilt its line."""
+    drops = stage.rounds[-1].drops
+    leading = np.flatnonzero(drops[1:] > 0.02 * drops.sum()) + 1
+    return any(line_leverage(stage.blocks[j][0].axis) > T.lev * total_weight + 16 for j in leading)
+
+
+def _main_stage(engine: Engine, axes: Axes, names: Sequence[str], monotone: Mapping[str, int]) -> Stage:
+    knots = int(np.clip(axes.total_weight / max(T.kdiv, len(names) / 10), 8, MOST_KNOTS))
+    inputs = axes.inputs([name for name in names if name not in monotone], knots)
+    inputs += axes.inputs([name for name in names if name in monotone], min(knots, MOST_MONOTONE_KNOTS))
     blocks: list[Block] = [(), *((part,) for part in inputs)]
-    menus = [intercept_menu()]
-    menus += [main_menu(part.axis, recipe.monotone.get(part.features[0], 0)) for part in inputs]
-    start: Floats = np.tile(source.start, (1, len(source.train_weights)))
-    return boost_stage(source, blocks, menus, start, recipe.constant_curvature, recipe.threads)
+
+    def boost(lines: bool) -> Stage:
+        menus = [main_menu(part.axis, monotone.get(part.features[0], 0), lines) for part in inputs]
+        return engine.boost(blocks, [intercept_menu(), *menus])
+
+    # A line follows a long tail at no cost if the effect is linear, and fails badly if it is not.
+    # Only held-out rows can tell which.
+    stage = boost(lines=True)
+    if _rests_on_far_rows(stage, axes.total_weight):
+        rival, risk = boost(lines=False), stage.rounds[-1].test_risk
+        if rival.rounds[-1].test_risk < risk - T.margin * abs(risk):
+            return rival
+    return stage
 
 
 def run_recipe(source: Source, axes: Axes, names: Sequence[str], recipe: Recipe) -> list[Stage]:
     """The stages that make up the model. Each goes on from the one before."""
-    main = _main_stage(source, axes, names, recipe)
-    blocks: list[Block]
-    menus: list[_core.MenuSpec]
-    if isinstance(recipe.interactions, str | int):
-        most = None if isinstance(recipe.interactions, str) else recipe.interactions
-        blocks, menus = find_pairs(source, axes, main, recipe.monotone, most, recipe.threads)
-    else:
-        blocks, menus = chosen_pairs(axes, recipe.interactions)
-    if not blocks:
+    engine = Engine(source, recipe.constant_curvature, recipe.threads)
+    main = _main_stage(engine, axes, names, recipe.monotone)
+    pairs = recipe.interactions
+    if isinstance(pairs, str | int):
+        most = None if isinstance(pairs, str) else pairs
+        pairs = find_pairs(engine, axes, main, recipe.monotone, most)
+    if not pairs:
         return [main]
-    paired = boost_stage(
-        source,
-        main.blocks + blocks,
-        main.menus + menus,
-        main.result.fold_coefficients,
-        recipe.constant_curvature,
-        recipe.threads,
-    )
+    paired = engine.boost(*pair_blocks(axes, pairs), after=main)
     return [main, paired] if len(paired.rounds) > 1 else [main]

@@ -29,34 +29,37 @@ def block_starts(blocks: list[Block]) -> Integers:
     return np.cumsum([0, *(math.prod(part.axis.size for part in block) for block in blocks)])
 
 
-def padded(coefficients: Floats, blocks: list[Block]) -> Floats:
-    """The coefficients of the first blocks, with zeros for the rest."""
-    return np.pad(coefficients, ((0, block_starts(blocks)[-1] - len(coefficients)), (0, 0)))
+@dataclass(frozen=True, eq=False)
+class Engine:
+    """Runs the rounds on a source. Blocks go on from the stage `after`, whose own come first."""
 
+    source: Source
+    constant_curvature: bool
+    threads: int
 
-def boost_stage(
-    source: Source,
-    blocks: list[Block],
-    menus: list[_core.MenuSpec],
-    start: Floats,
-    constant_curvature: bool,
-    threads: int,
-) -> Stage:
-    options = _core.RoundOptions()
-    options.scores = len(source.start)
-    options.refit = source.refit
-    options.constant_curvature = constant_curvature
-    for k in [
-        "decay",
-        "reach",
-        "power",
-        "damping",
-        "most_active",
-        "patience",
-        "tolerance",
-        "most_rounds",
-    ]:
-        setattr(options, k, T.p.get(k, getattr(T, k)) if len(blocks[-1]) == 2 else getattr(T, k))
-    sums = source.sums(blocks)
-    result = _core.run_rounds(sums, menus, padded(start, blocks), options, threads)
-    return Stage(blocks, menus, sums, result, result.rounds)
+    def _start(self, blocks: list[Block], after: Stage | None) -> tuple[Floats, _core.RoundOptions]:
+        source = self.source
+        if after is None:
+            known, before = np.tile(source.start, (1, len(source.train_weights))), 0
+        else:
+            known, before = after.result.fold_coefficients, len(after.rounds) - 1
+        options = _core.RoundOptions(
+            len(source.start), self.constant_curvature, source.refit, before, T.most_active, T.damping, T.decay
+        )
+        return np.pad(known, ((0, block_starts(blocks)[-1] - len(known)), (0, 0))), options
+
+    def boost(
+        self, blocks: list[Block], menus: list[_core.MenuSpec], after: Stage | None = None
+    ) -> Stage:
+        if after is not None:
+            blocks, menus = after.blocks + blocks, after.menus + menus
+        sums = self.source.sums(blocks)
+        result = _core.run_rounds(sums, menus, *self._start(blocks, after), self.threads)
+        return Stage(blocks, menus, sums, result, result.rounds)
+
+    def merits(self, blocks: list[Block], menus: list[_core.MenuSpec], after: Stage) -> Floats:
+        """Two rows: each block's gain over that of noise, and the degrees of freedom it has it at."""
+        blocks, menus = after.blocks + blocks, after.menus + menus
+        sums = self.source.sums(blocks)
+        merits = _core.merits(sums, menus, *self._start(blocks, after), self.threads)
+        return merits[:, len(after.blocks) :]

@@ -32,3 +32,8 @@ T = SimpleNamespace(
     p={},
     verbose=0,
 )
+T.clip = 0
+T.df = 2; T.per = 5; T.pmax = 64
+T.lev=0.02; T.zs=9; T.gate=0.5; T.z=-9; T.sdf=(6,20)
+T.margin=0.1; T.zs=16; T.gate=0; T.kdiv=8; T.most_active=64; T.z=1
+T.damping=0

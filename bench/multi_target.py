@@ -2,6 +2,7 @@
 
 python bench/multi_target.py                     # print the stored results
 python bench/multi_target.py ensemble separate   # measure these again first
+python bench/multi_target.py --known             # the error when the other target is known
 
 Every fit has one thread, and is timed in CPU seconds. Ten folds of `forest-chain` are ten chains of
 forests, so their total stands beside the mean fit of `ensemble`, on training sets of the same size.
@@ -17,6 +18,7 @@ import cwboost
 import numpy as np
 import pandas as pd
 import tables
+from joblib import Parallel, delayed
 from sklearn import multioutput
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import SimpleImputer
@@ -46,18 +48,49 @@ MODELS = {
 }
 
 
-def measure(model: str, table: str) -> dict[str, float]:
-    X = tables.read("multi_target", table)
-    Y = pd.concat([X.pop(name) for name in tables.index("multi_target")[table]["targets"]], axis=1)
+def load(table: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    data, targets = (
+        tables.read("multi_target", table),
+        tables.index("multi_target")[table]["targets"],
+    )
+    return data.drop(columns=targets), data[targets]
+
+
+def splits(X: pd.DataFrame, Y: pd.DataFrame):
+    for train, test in KFold(FOLDS, shuffle=True, random_state=0).split(X):
+        yield X.iloc[train], Y.iloc[train], X.iloc[test], Y.iloc[test]
+
+
+def measure_fold(model: str, X_train, Y_train, X_test, Y_test) -> tuple[float, float]:
+    warnings.simplefilter("ignore", cwboost.DataWarning)  # some tables have constant columns
+    estimator = MODELS[model]()
+    start = time.process_time()
+    estimator.fit(X_train, Y_train)
+    seconds = time.process_time() - start
+    return cwboost.arrmse(Y_test, estimator.predict(X_test), Y_train), seconds
+
+
+def measure(model: str, table: str, processes: int) -> dict[str, float]:
+    X, Y = load(table)
     if model.startswith("forest"):
         X = pd.get_dummies(X, dtype=float)
-    errors, seconds = [], []
-    for train, test in KFold(FOLDS, shuffle=True, random_state=0).split(X):
-        start = time.process_time()
-        fitted = MODELS[model]().fit(X.iloc[train], Y.iloc[train])
-        seconds.append(time.process_time() - start)
-        errors.append(cwboost.arrmse(Y.iloc[test], fitted.predict(X.iloc[test]), Y.iloc[train]))
-    return {"arrmse": float(np.mean(errors)), "seconds": float(np.mean(seconds))}
+    folds = Parallel(processes)(delayed(measure_fold)(model, *split) for split in splits(X, Y))
+    return dict(zip(["arrmse", "seconds"], np.mean(folds, axis=0).tolist(), strict=True))
+
+
+def report_known() -> None:
+    """aRRMSE of the ensemble, and when each target is predicted with the other one known."""
+    for table in ("enb", "edm"):
+        errors = []
+        for X_train, Y_train, X_test, Y_test in splits(*load(table)):
+            model = MODELS["ensemble"]().fit(X_train, Y_train)
+            informed = [
+                model.predict(X_test, known=Y_test.drop(columns=name))[:, position]
+                for position, name in enumerate(Y_test)
+            ]
+            both = model.predict(X_test), np.column_stack(informed)
+            errors.append([cwboost.arrmse(Y_test, values, Y_train) for values in both])
+        print("{}: {:.4f} alone, {:.4f} with known".format(table, *np.mean(errors, axis=0)))
 
 
 def path_of(model: str) -> Path:
@@ -89,11 +122,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", metavar="model", help=", ".join(MODELS))
     parser.add_argument("--tables", nargs="+", default=TABLES)
+    parser.add_argument("--processes", type=int, default=1, help="folds measured at once")
+    parser.add_argument("--known", action="store_true")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore", cwboost.DataWarning)  # some tables have constant columns
+    if arguments.known:
+        return report_known()
     for model in arguments.models:
         for table in arguments.tables:
-            figures = measure(model, table)
+            figures = measure(model, table, arguments.processes)
             print(model, table, figures, flush=True)
             results = stored(model)
             results["tables"][table] = figures

@@ -287,3 +287,24 @@ def test_graph_shows_links_as_plain_text(kind, arrows):
     assert set(texts) == {"", "X", *model.target_names_}
     assert texts.count("") == arrows
     assert model.estimators_[-1].model_.plot("c").get_xlabel() == "c"
+
+
+@pytest.mark.parametrize("as_array", [False, True])
+def test_monotone_holds_through_the_chain(as_array):
+    X, noise = sample()[0], 0.01 * sample()[1].w
+    Y = pd.DataFrame({"u": X.a + noise, "v": np.sin(6 * X.a) + noise})
+    grid = pd.DataFrame({"a": np.linspace(0, 1, 50), "b": 0.5, "c": 0.5})
+    if as_array:
+        X, grid = X.to_numpy(), grid.to_numpy()
+    chain = RegressorChain(CWBoostRegressor(monotone={0 if as_array else "a": 1})).fit(X, Y)
+    assert np.diff(chain.predict(grid), axis=0).min() > -1e-12
+
+
+def test_regressors_that_work_in_place_change_nothing():
+    X, Y = (part.to_numpy(copy=True) for part in sample())
+    safe, in_place = (
+        StackedRegressor(make_pipeline(StandardScaler(copy=copy), Ridge()), "fitted", 2).fit(X, Y)
+        for copy in (True, False)
+    )
+    assert_allclose(in_place.predict(X), safe.predict(X))
+    assert_array_equal(X, sample()[0])

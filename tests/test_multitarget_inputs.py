@@ -128,6 +128,11 @@ def test_one_warning_for_each_call(base):
         assert warning.filename == __file__
 
 
+@pytest.mark.parametrize("base", [MAIN_EFFECTS, CompboostRegressor(iterations=10)])
+def test_constant_target_is_predicted_without_a_warning(base):
+    assert_allclose(RegressorChain(base, cv=2).fit(X, Y.assign(u=3.0)).predict(X)[:, 0], 3)
+
+
 def test_columns_of_new_data():
     model = chain().fit(X, Y)
     expected = model.predict(X)
@@ -164,7 +169,7 @@ def test_whole_number_names_are_names():
     targets = Y.set_axis([1, 0], axis=1)
     model = chain(order=[1, 0]).fit(X.set_axis([5, 6], axis=1), targets)
     assert model.target_names_[model.order_[0]] == "1"
-    with pytest.raises(ValueError, match="lacks the columns|feature names"):
+    with pytest.raises(ValueError, match="lacks the columns"):
         model.predict(X.set_axis([5, 7], axis=1))
     assert_array_equal(
         model.predict(X.set_axis([5, 6], axis=1).iloc[:, ::-1]),

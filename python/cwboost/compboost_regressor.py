@@ -124,9 +124,7 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 def _refuse_dask(X: Data) -> None:
     if is_dask(X):
-        raise TypeError(
-            "CompboostRegressor cannot take Dask collections. Compute them, or use CWBoostRegressor."
-        )
+        raise TypeError("CompboostRegressor cannot take Dask collections. CWBoostRegressor can.")
 
 
 def _id_of(learner: Baselearner) -> str:

@@ -117,7 +117,7 @@ def _refuse_leak(table: Table, name: str, cells: Floats) -> None:
     if table.is_array or name not in table.positions:
         return
     column, present = table.columns([name])[0], ~np.isnan(cells)
-    if pd.Series(column)[present].eq(cells[present]).fillna(False).all():
+    if (pd.Series(column)[present] == cells[present]).fillna(False).all():
         raise ValueError(f"The target {name!r} is also a column of X. Drop it from X.")
 
 
@@ -145,6 +145,8 @@ def read_rows(
         cv = _splits(cv, X, cells[:, 0], groups, kept)
     if not kept.all():
         table, groups = table.take(np.flatnonzero(kept)), None if groups is None else groups[kept]
+    elif not table.is_array and table.rows < 10_000:
+        table = table.take()  # pandas joins a copy's columns, which makes it quick to extend
     return Rows(table, cells[kept], targets.names, weights, groups, cv)
 
 

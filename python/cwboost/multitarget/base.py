@@ -147,7 +147,8 @@ class LinkedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # typ
             rows = read_rows(X, table, Y, sample_weight, groups, self.cv, notes)
             graph = self._arrange(rows.targets, np.random.default_rng(seed))
             fitter = LinkFitter(regressor, rows, graph, inputs, int(seed), threads)
-            fitter.run()
+            with rows.table.numbered():
+                fitter.run()
         weights = _weights(rows.weights, rows.Y, rows.table, Notes())
         residuals = rows.Y - mean_outputs(graph, fitter.held_out, len(rows.targets))
         self._adopt(
@@ -181,12 +182,11 @@ class LinkedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # typ
         check_is_fitted(self)
         self._refuse_dask(X)
         table, features = Table(X), self._column_names
-        if table.is_array and self._picks_columns and not self._fitted_on_array:
-            require_columns(Table(np.empty((0, 0))), features)
+        if self._picks_columns and not (table.is_array and self._fitted_on_array):
+            require_columns(table, features)
         if table.is_array or table.names == features:
             return prediction_table(self, X)
         if self._picks_columns:
-            require_columns(table, features)
             return Table(pd.DataFrame(table.data).iloc[:, [table.positions[n] for n in features]])
         spare = set(self.target_names_).difference(features)
         kept = [j for name, j in table.positions.items() if name not in spare]

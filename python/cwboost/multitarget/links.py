@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from numbers import Integral
 from typing import Any
 
@@ -28,11 +29,8 @@ from .parallel import on_threads
 
 
 def predict_column(regressor: Any, X: Data) -> Floats:
-    return np.asarray(regressor.predict(X), float).reshape(len(X))
-
-
-def _take(X: Data, rows: Integers) -> Data:
-    return X if len(rows) == len(X) else X.take(rows, axis=0)
+    # Regressors only ever get copies, as some work in place.
+    return np.asarray(regressor.predict(X.copy()), float).reshape(len(X))
 
 
 def fit_arguments(regressor: Any, weights: Floats | None, groups: Any) -> dict[str, Any]:
@@ -85,8 +83,9 @@ class LinkFitter:
         self._template.set_params(**dict.fromkeys(unseeded, seed))
         self._folds: dict[str, Any] = {}
         self._lockstep = type(regressor) is CWBoostRegressor
-        if self._lockstep:
+        if isinstance(regressor, CWBoostRegressor):
             self._template.set_params(**_by_name(regressor, rows.table))
+        if self._lockstep:
             if not isinstance(regressor.cv, Integral | None):
                 self._lockstep = inputs != "cv"  # its own splitter is kept, inside our folds
             elif inputs == "cv" or isinstance(rows.cv, list):
@@ -118,7 +117,7 @@ class LinkFitter:
         X = self._columns(link, [self.passed_on[source] for source in link.inputs])
         held_out = np.full(len(y), np.nan)
         fit = self._fit_in_lockstep if self._lockstep else self._fit_fold_by_fold
-        regressor, held_out[present] = fit(X, link.target, present, threads)
+        regressor, held_out[present] = fit(self._template_for(link), X, link, present, threads)
 
         # What the link makes of its own training rows is not worth a warning.
         with gathered_notes():
@@ -133,6 +132,17 @@ class LinkFitter:
                 held_out += predict_column(regressor, self._columns(link, predicted))
                 held_out -= predict_column(regressor, X)
         self.held_out[index], self.regressors[index] = held_out, regressor
+
+    def _template_for(self, link: Link) -> Any:
+        template = self._template
+        if not isinstance(template, CWBoostRegressor) or not isinstance(template.monotone, Mapping):
+            return template
+        # Earlier links follow the constraints, so a link that rises with them does too.
+        width, names = len(self._rows.table.names), self._graph.input_names(link, self._names)
+        if self._rows.table.is_array:
+            names = [f"x{width + j}" for j in range(len(names))]
+        rising = dict.fromkeys(names, int(any(template.monotone.values())))
+        return clone(template).set_params(monotone={**template.monotone, **rising})
 
     def _columns(self, link: Link, inputs: Sequence[Floats]) -> Data:
         names = self._graph.input_names(link, self._names)
@@ -151,43 +161,47 @@ class LinkFitter:
                 ", so it has no out-of-fold predictions. Use a number of folds."
             )
         if len(gaps):
-            values[gaps] = predict_column(regressor, _take(X, gaps))
+            values[gaps] = predict_column(regressor, X.take(gaps, axis=0))
         return values
 
     def _fit_in_lockstep(
-        self, X: Data, target: int, present: Integers, threads: int
+        self, template: Any, X: Data, link: Link, present: Integers, threads: int
     ) -> tuple[Any, Floats]:
-        rows = self._rows
-        regressor = clone(self._template).set_params(**self._folds, n_jobs=threads)
+        rows, target = self._rows, link.target
+        regressor = clone(template).set_params(**self._folds, n_jobs=threads)
         y = rows.target(target)
         # Rows of weight 0 are as if dropped, but a splitter's positions still hold.
         weights = ~np.isnan(rows.Y[:, target]) * (1.0 if rows.weights is None else rows.weights)
         stage = regressor._fit_in_memory(X, y, weights, rows.groups, self._shared)
         assert isinstance(stage.sums, _core.FoldRows)
         scores = stage.sums.held_out_scores(stage.result.fold_coefficients)[:, 0]
-        regressor.n_jobs = regressor.model_.n_jobs = self._template.n_jobs
+        regressor.n_jobs = regressor.model_.n_jobs = template.n_jobs
         return regressor, regressor.model_.loss._response(scores)
 
     def _fit_fold_by_fold(
-        self, X: Data, target: int, present: Integers, threads: int
+        self, template: Any, X: Data, link: Link, present: Integers, threads: int
     ) -> tuple[Any, Floats]:
-        rows, y = self._rows, self._rows.target(target)
-        ours = isinstance(self._template, CWBoostRegressor | CompboostRegressor)
+        rows, target = self._rows, link.target
+        y, ours = rows.target(target), isinstance(template, CWBoostRegressor | CompboostRegressor)
 
         def fit(train: Integers, threads: int) -> Any:
-            regressor = clone(self._template).set_params(**({"n_jobs": threads} if ours else {}))
+            regressor = clone(template).set_params(**({"n_jobs": threads} if ours else {}))
             weights, groups = (v if v is None else v[train] for v in (rows.weights, rows.groups))
             values = y.iloc[train] if ours else rows.Y[train, target]
-            regressor.fit(_take(X, train), values, **fit_arguments(regressor, weights, groups))
+            regressor.fit(
+                X.take(train, axis=0), values, **fit_arguments(regressor, weights, groups)
+            )
             return regressor
 
         def predict_fold(split: tuple[Integers, Integers], threads: int) -> Floats:
             with gathered_notes():  # such as a level that only this fold has
-                return predict_column(fit(split[0], threads), _take(X, split[1]))
+                return predict_column(fit(split[0], threads), X.take(split[1], axis=0))
 
-        regressor = fit(present, threads)
+        # The first link has told of X, and an input that is constant is no fault of the user's.
+        with gathered_notes() if link.inputs else nullcontext():
+            regressor = fit(present, threads)
         if ours:
-            regressor.n_jobs = self._template.n_jobs
+            regressor.n_jobs = template.n_jobs
         splits, held_out = self._splits(X, target, present), np.full(len(y), np.nan)
         for (_, test), values in zip(
             splits, on_threads(predict_fold, splits, threads), strict=True

@@ -59,7 +59,7 @@ def arrmse(Y_true: Data, Y_pred: Data, Y_train: Data) -> float:
     check_pairing(Y_pred, tables[1], "Y_pred", Y_true, tables[0].rows, notes)
     warn(notes.sentences())
     truth, predictions, training = (target_cells(table, names) for table in tables)
-    gaps = (np.isnan(predictions) & ~np.isnan(truth)).any(axis=1)
+    gaps = np.asarray((np.isnan(predictions) & ~np.isnan(truth)).any(axis=1))
     refuse_rows(gaps, predictions, "Y_pred is missing (NaN)", "Predict every cell of Y_true.")
     means = pd.DataFrame(training).mean().to_numpy()
     scores = target_scores(truth, predictions, means, names, np.ones(len(truth)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -41,7 +40,7 @@ def fit_separately(model: LinkedRegressor, X: Any, Y: Any, sample_weight: Any, g
             regressor = clone(model._regressor())
             regressor.fit(X, y, **fit_arguments(regressor, None if plain else weights, groups))
             weighted = da.nansum(y * weights) if isinstance(y, da.Array) else (y * weights).sum()
-            means.append(np.divide(*dask.compute(weighted, weights.sum())))
+            means.append(weighted.compute() / weights.sum().compute())
             regressors.append(regressor)
     model._adopt(Graph.separate(len(names)), regressors, names, np.array(means), None)
     record_names(model, header(X), Table(header(X)))

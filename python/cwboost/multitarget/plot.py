@@ -57,7 +57,6 @@ def plot_graph(graph: Graph, targets: Sequence[str], ax: Axes | None) -> Axes:
                 "patchA": start.get_bbox_patch(),
                 "patchB": end.get_bbox_patch(),
             },
-            zorder=1,
         )
 
     features = box((0, 0), "X", GREY)

@@ -35,9 +35,10 @@ class _About:
 def to_state(model: LinkedRegressor) -> tuple[dict[str, Any], list[Model]]:
     check_is_fitted(model)
     if not all(map(is_built_in, model.estimators_)):
+        name = type(model.estimators_[0]).__name__
         raise TypeError(
-            f"A file holds no code, so it cannot hold links of {type(model.estimators_[0]).__name__}"
-            ". Use pickle, or CWBoostRegressor or CompboostRegressor as the estimator."
+            f"A file holds no code, so it cannot hold links of {name}. "
+            "Use pickle, or CWBoostRegressor or CompboostRegressor as the estimator."
         )
     covariance = model.residual_covariance_
     about = {

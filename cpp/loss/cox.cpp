@@ -23,15 +23,15 @@ class Cox : public Loss {
       if (request.curvature) request.curvature[i] = expected;
     }
     if (!request.risk) return 0;
-    return deaths_.dot(hazards.at_risk.array().log().matrix()) -
-           events_.dot((scores.array() - hazards.shift).matrix());
+    return deaths_.dot(hazards.at_risk.tail(deaths_.size()).array().log().matrix()) -
+           events_.dot(hazards.relative);
   }
 
   Matrix baseline(const Vector& scores) const {
     const Hazards hazards = hazards_at(scores);
     Matrix table(deaths_.size(), 2);
     table << Eigen::Map<const Vector>(times_.data(), length(times_)),
-        hazards.cumulative.tail(deaths_.size()) * std::exp(-hazards.shift);
+        (hazards.cumulative.array() * (-hazards.shift.array()).exp()).tail(deaths_.size()).matrix();
     return table;
   }
 
@@ -57,29 +57,38 @@ class Cox : public Loss {
   }
 
  private:
+  /// Period j follows the j-th event time. Against overflow, each is scaled by its `shift`.
   struct Hazards {
-    double shift;       // taken from the scores against overflow
-    Vector exposure;    // w·exp(f − shift) of each row
-    Vector at_risk;     // its sum over the rows at risk at each event time
-    Vector cumulative;  // the hazard after 0, 1, … event times
+    Vector shift;       // by period: the highest score at risk
+    Vector relative;    // by row: f − shift
+    Vector exposure;    // by row: w·exp(f − shift)
+    Vector at_risk;     // by period: the sum of that over the rows at risk
+    Vector cumulative;  // by period: the hazard so far, times exp(shift)
   };
 
   Hazards hazards_at(const Eigen::Ref<const Vector>& scores) const {
-    const Index count = deaths_.size();
-    Hazards hazards{scores.maxCoeff(), targets().all_weights(), {}, Vector::Zero(count + 1)};
-    vectorised([rows = scores.size(), f = scores.data(), out = hazards.exposure.data(),
-                shift = hazards.shift] {
-#pragma omp simd
-      for (Index i = 0; i < rows; ++i) out[i] *= inline_exp(f[i] - shift);
-    });
-    Vector leaving = Vector::Zero(count + 1);
-    for (Index i = 0; i < scores.size(); ++i) leaving[period_[i]] += hazards.exposure[i];
-    for (Index j = count - 1; j > 0; --j) leaving[j] += leaving[j + 1];
-    hazards.at_risk = leaving.tail(count);
-    for (Index j = 0; j < count; ++j) {
-      hazards.cumulative[j + 1] = hazards.cumulative[j] + deaths_[j] / hazards.at_risk[j];
+    const Index count = deaths_.size(), rows = scores.size();
+    const Vector zeros = Vector::Zero(count + 1);
+    Hazards h{Vector::Constant(count + 1, -infinity), scores, targets().all_weights(), zeros,
+              zeros};
+    for (Index i = 0; i < rows; ++i) {
+      if (h.exposure[i] > 0) h.shift[period_[i]] = std::max(h.shift[period_[i]], scores[i]);
     }
-    return hazards;
+    for (Index j = count; j > 0; --j) h.shift[j - 1] = std::max(h.shift[j - 1], h.shift[j]);
+    for (Index i = 0; i < rows; ++i) h.relative[i] = std::min(scores[i] - h.shift[period_[i]], 0.0);
+    vectorised([rows, f = h.relative.data(), out = h.exposure.data()] {
+#pragma omp simd
+      for (Index i = 0; i < rows; ++i) out[i] *= inline_exp(f[i]);
+    });
+    const auto rescale = [&](Index j) {
+      return h.shift[j] == h.shift[j - 1] ? 1 : std::exp(h.shift[j] - h.shift[j - 1]);
+    };
+    for (Index i = 0; i < rows; ++i) h.at_risk[period_[i]] += h.exposure[i];
+    for (Index j = count; j > 1; --j) h.at_risk[j - 1] += rescale(j) * h.at_risk[j];
+    for (Index j = 1; j <= count; ++j) {
+      h.cumulative[j] = rescale(j) * h.cumulative[j - 1] + deaths_[j - 1] / h.at_risk[j];
+    }
+    return h;
   }
 
   std::vector<double> times_;  // the distinct event times

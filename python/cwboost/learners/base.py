@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -58,6 +59,9 @@ class Bound:
 class Baselearner(ABC):
     """The base of all base-learners. Each is a frozen dataclass of its parameters."""
 
+    #: Whether one constant column leaves the whole group without an effect.
+    _needs_every_feature: ClassVar[bool] = False
+
     @property
     def _other_features(self) -> tuple[str | int, ...]:
         """Columns that it reads besides those it is added for."""
@@ -67,7 +71,7 @@ class Baselearner(ABC):
     def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
         """One learner for each group of features. Many come at once, for threads to share.
 
-        A group of three or more may name constant columns, which `data.features` lacks.
+        A group of several may name constant columns, which `data.features` lacks.
         """
 
     def _numeric_features(

@@ -14,20 +14,8 @@ if TYPE_CHECKING:
 PARTS = ("linear", "nonlinear", "category")
 
 
-def components(fit: Fit, min_share: float = 0.01) -> pd.DataFrame:
-    """Tell which parts each feature needs, in a model from `boost_components`.
-
-    Parameters
-    ----------
-    min_share
-        A part is needed if it accounts for more than this share of the drop in training risk.
-
-    Returns
-    -------
-    pandas.DataFrame
-        By feature, most important first: the shares of its `linear`, `nonlinear` and `category`
-        parts, and what it `needs`, such as `"linear + nonlinear"`, or only the `"constant"`.
-    """
+def components(fit: Fit, min_share: float) -> pd.DataFrame:
+    """The table of `Model.get_components`."""
     number("min_share", min_share, 0, 1, closed=True)
     drops = fit.path.drops(fit.iteration, len(fit.terms))
     total = drops.sum() or 1.0

@@ -32,6 +32,8 @@ class BaselearnerTensor(Baselearner):
         The periods of cyclic features by name, such as `{"hour": (0, 24)}`.
     """
 
+    _needs_every_feature = True
+
     degree: int = 3
     n_knots: int = 10
     penalty: float = 2

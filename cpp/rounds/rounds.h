@@ -11,9 +11,7 @@ struct RoundOptions {
   /// The last fold has all the rows and is the model; the others only choose the stop.
   bool refit = false;
   Index rounds_before = 0;  ///< in earlier stages of the same fit
-  Index most_active = 32;   ///< designs that move in one round
   double damping = 0;       ///< spreads a step over correlated directions, as a ridge does
-  double decay = 0.75;      ///< of the merit threshold, in each round
 };
 
 /// The state after a round. `coefficients` are the model's: the folds' mean, or the refit's.

@@ -8,18 +8,17 @@ import numpy as np
 
 from .. import _core
 from .axes import Block
-from .tuning import T
 
 
 def _is_factor(axis: _core.Axis) -> bool:
     return axis.shape.kind == _core.AxisKind.levels
 
 
-def _ladder(size: int, first: float, ratio: float, most: float) -> list[float]:
-    """Degrees of freedom in equal ratios, up to what `size` coefficients can use."""
+def _ladder(size: int, first: float, most: float = np.inf) -> list[float]:
+    """Degrees of freedom, each three times the last, up to what `size` coefficients can use."""
     dfs = [min(first, 0.95 * size)]
-    while dfs[-1] * ratio < min(T.top * size, most):
-        dfs.append(dfs[-1] * ratio)
+    while 3 * dfs[-1] < min(0.8 * size, most):
+        dfs.append(3 * dfs[-1])
     return dfs
 
 
@@ -40,9 +39,9 @@ def line_leverage(axis: _core.Axis) -> float:
 def main_menu(axis: _core.Axis, monotone: int, lines: bool) -> _core.MenuSpec:
     size, missing = axis.size, axis.missing
     if _is_factor(axis):
-        return _core.MenuSpec(_core.difference_penalty(axis, 0), _ladder(size, T.fdf, T.ratio, np.inf))
+        return _core.MenuSpec(_core.difference_penalty(axis, 0), _ladder(size, 4))
     curve = size - missing
-    dfs = [df + missing for df in _ladder(curve, T.df, T.ratio, T.maxdf)]
+    dfs = [df + missing for df in _ladder(curve, 2, most=60)]
     plain = np.empty((0, 0))
     if lines:
         # The constant, the line and the effect of being missing.
@@ -55,7 +54,7 @@ def pair_menu(block: Block, dfs: Sequence[float]) -> _core.MenuSpec:
     def penalty(axis: _core.Axis) -> _core.Banded:
         # Scaled so that the gentlest variation costs about the same along either axis.
         if _is_factor(axis):
-            return _core.Banded(T.ridge * _core.difference_penalty(axis, 0).band)
+            return _core.Banded(0.3 * _core.difference_penalty(axis, 0).band)
         return _core.Banded((axis.size / np.pi) ** 2 * _core.difference_penalty(axis, 1).band)
 
     outer, inner = (part.axis for part in block)

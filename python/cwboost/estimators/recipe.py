@@ -12,7 +12,6 @@ from .menus import intercept_menu, line_leverage, main_menu
 from .pairs import find_pairs, pair_blocks
 from .sources import Source
 from .stage import Engine, Stage
-from .tuning import T
 
 MOST_KNOTS = 256
 #: A constrained fit costs the square of its knots, and has no use for so many.
@@ -32,13 +31,19 @@ def _rests_on_far_rows(stage: Stage, total_weight: float) -> bool:
     """Whether a feature that matters has values so far out that one row can tilt its line."""
     drops = stage.rounds[-1].drops
     leading = np.flatnonzero(drops[1:] > 0.02 * drops.sum()) + 1
-    return any(line_leverage(stage.blocks[j][0].axis) > T.lev * total_weight + 16 for j in leading)
+    return any(line_leverage(stage.blocks[j][0].axis) > 0.02 * total_weight + 16 for j in leading)
 
 
-def _main_stage(engine: Engine, axes: Axes, names: Sequence[str], monotone: Mapping[str, int]) -> Stage:
-    knots = int(np.clip(axes.total_weight / max(T.kdiv, len(names) / 10), 8, MOST_KNOTS))
+def _main_stage(
+    engine: Engine, axes: Axes, names: Sequence[str], monotone: Mapping[str, int]
+) -> Stage:
+    # Rows that must serve many features cannot resolve fine detail in any.
+    rows_per_knot = max(8, len(names) / 10)
+    knots = int(np.clip(axes.total_weight / rows_per_knot, 8, MOST_KNOTS))
     inputs = axes.inputs([name for name in names if name not in monotone], knots)
-    inputs += axes.inputs([name for name in names if name in monotone], min(knots, MOST_MONOTONE_KNOTS))
+    inputs += axes.inputs(
+        [name for name in names if name in monotone], min(knots, MOST_MONOTONE_KNOTS)
+    )
     blocks: list[Block] = [(), *((part,) for part in inputs)]
 
     def boost(lines: bool) -> Stage:
@@ -50,14 +55,14 @@ def _main_stage(engine: Engine, axes: Axes, names: Sequence[str], monotone: Mapp
     stage = boost(lines=True)
     if _rests_on_far_rows(stage, axes.total_weight):
         rival, risk = boost(lines=False), stage.rounds[-1].test_risk
-        if rival.rounds[-1].test_risk < risk - T.margin * abs(risk):
+        if rival.rounds[-1].test_risk < risk - 0.1 * abs(risk):
             return rival
     return stage
 
 
 def run_recipe(source: Source, axes: Axes, names: Sequence[str], recipe: Recipe) -> list[Stage]:
     """The stages that make up the model. Each goes on from the one before."""
-    engine = Engine(source, recipe.constant_curvature, recipe.threads)
+    engine = Engine(source, axes.total_weight, recipe.constant_curvature, recipe.threads)
     main = _main_stage(engine, axes, names, recipe.monotone)
     pairs = recipe.interactions
     if isinstance(pairs, str | int):

@@ -11,7 +11,6 @@ from .. import _core
 from .._typing import Floats, Integers
 from .axes import Block
 from .sources import Source
-from .tuning import T
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +33,7 @@ class Engine:
     """Runs the rounds on a source. Blocks go on from the stage `after`, whose own come first."""
 
     source: Source
+    total_weight: float
     constant_curvature: bool
     threads: int
 
@@ -43,8 +43,10 @@ class Engine:
             known, before = np.tile(source.start, (1, len(source.train_weights))), 0
         else:
             known, before = after.result.fold_coefficients, len(after.rounds) - 1
+        # With few rows, the best of several correlated features is luck, so let them share steps.
+        damping = min(4, 250 / self.total_weight)
         options = _core.RoundOptions(
-            len(source.start), self.constant_curvature, source.refit, before, T.most_active, T.damping, T.decay
+            len(source.start), self.constant_curvature, source.refit, before, damping
         )
         return np.pad(known, ((0, block_starts(blocks)[-1] - len(known)), (0, 0))), options
 
@@ -58,7 +60,7 @@ class Engine:
         return Stage(blocks, menus, sums, result, result.rounds)
 
     def merits(self, blocks: list[Block], menus: list[_core.MenuSpec], after: Stage) -> Floats:
-        """Two rows: each block's gain over that of noise, and the degrees of freedom it has it at."""
+        """Two rows: each block's gain over that of noise, and its degrees of freedom."""
         blocks, menus = after.blocks + blocks, after.menus + menus
         sums = self.source.sums(blocks)
         merits = _core.merits(sums, menus, *self._start(blocks, after), self.threads)

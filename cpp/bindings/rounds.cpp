@@ -78,8 +78,8 @@ void bind_rounds(py::module_& module) {
       .def(py::init<std::shared_ptr<const Banded>, std::vector<double>, Matrix, int, Index>(),
            "penalty"_a, "dfs"_a, "plain"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0);
   py::classh<RoundOptions>(module, "RoundOptions")
-      .def(py::init<Index, bool, bool, Index, double>(), "scores"_a, "constant_curvature"_a,
-           "refit"_a, "rounds_before"_a, "damping"_a);
+      .def(py::init<Index, bool, bool, Index, double, double>(), "scores"_a, "constant_curvature"_a,
+           "refit"_a, "rounds_before"_a, "damping"_a, "decay"_a);
   py::classh<Round>(module, "Round")
       .def_readonly("coefficients", &Round::coefficients)
       .def_readonly("drops", &Round::drops)

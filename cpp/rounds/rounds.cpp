@@ -11,8 +11,7 @@ namespace {
 constexpr Index most_rounds = 400;
 /// How many designs may move in one round.
 constexpr Index most_active = 48;
-/// The merit threshold sinks by this factor in each round.
-constexpr double decay = 0.75;
+
 /// The fit ends after so many rounds that lower the test risk by less than this share.
 constexpr Index patience = 6;
 constexpr double least_progress = 1e-4;
@@ -168,7 +167,7 @@ class Rounds {
     }
     std::ranges::stable_sort(active, std::greater{}, merit);
     if (length(active) > most_active) {
-      threshold = std::min(merit(active[most_active]), decay * merit(active[0]));
+      threshold = std::min(merit(active[most_active]), options_.decay * merit(active[0]));
       active.resize(most_active);
     }
     active.push_back(0);
@@ -185,7 +184,7 @@ class Rounds {
       highest += best / folds_;
     }
     if (!(highest > 0 && std::isfinite(highest))) return false;
-    threshold_ = std::max(decay * std::min(threshold_, highest), reach * highest);
+    threshold_ = std::max(options_.decay * std::min(threshold_, highest), reach * highest);
 
     Matrix directions = Matrix::Zero(coefficients_.rows(), coefficients_.cols());
     RowSums::Active active(folds_);

@@ -12,6 +12,7 @@ struct RoundOptions {
   bool refit = false;
   Index rounds_before = 0;  ///< in earlier stages of the same fit
   double damping = 0;       ///< spreads a step over correlated directions, as a ridge does
+  double decay = 0.75;      ///< of the merit threshold, in each round
 };
 
 /// The state after a round. `coefficients` are the model's: the folds' mean, or the refit's.

@@ -24,7 +24,7 @@ Screening::Screening(const std::vector<Candidate>& candidates, const Vector& wei
   }
   // Measuring one anchor costs about half a visit, so it must serve several learners.
   constexpr Index anchor_budget = 16'000'000;
-  anchor_period_ = std::clamp<Index>(800 / count, 1, 16);
+  anchor_period_ = std::clamp<Index>(800 / std::max<Index>(count, 1), 1, 16);
   anchors_.resize(std::clamp<Index>(anchor_budget / (rows * scores), 1, 256 / anchor_period_));
 }
 

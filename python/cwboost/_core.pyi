@@ -261,7 +261,7 @@ class MenuSpec:
     def __init__(self, penalty: Banded, dfs: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex], plain: typing.Annotated[numpy.typing.ArrayLike, numpy.float64, "[m, n]"] = ..., monotone: typing.SupportsInt | typing.SupportsIndex = 0, ordered: typing.SupportsInt | typing.SupportsIndex = 0) -> None:
         ...
 class RoundOptions:
-    def __init__(self, scores: typing.SupportsInt | typing.SupportsIndex, constant_curvature: bool, refit: bool, rounds_before: typing.SupportsInt | typing.SupportsIndex, damping: typing.SupportsFloat | typing.SupportsIndex) -> None:
+    def __init__(self, scores: typing.SupportsInt | typing.SupportsIndex, constant_curvature: bool, refit: bool, rounds_before: typing.SupportsInt | typing.SupportsIndex, damping: typing.SupportsFloat | typing.SupportsIndex, decay: typing.SupportsFloat | typing.SupportsIndex) -> None:
         ...
 class Round:
     @property

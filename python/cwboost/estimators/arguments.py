@@ -29,7 +29,7 @@ def training_table(estimator: BaseEstimator, X: Data, y: Any) -> Table:
 
 
 def record_names(estimator: BaseEstimator, X: Data, table: Table) -> None:
-    """Set `n_features_in_` and `feature_names_in_`. Call it last: a failed fit must change nothing."""
+    """Set `n_features_in_` and `feature_names_in_`. Do so last: a failed fit changes nothing."""
     validate_data(estimator, _named(X, table), skip_check_array=True)
     estimator._column_names = table.names
     estimator._fitted_on_array = table.is_array

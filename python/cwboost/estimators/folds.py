@@ -53,7 +53,7 @@ def deal(
 def make_folds(
     cv: Any, observed: Observed, X: Any, y: Any, groups: Any, classifier: bool, random_state: Any
 ) -> Folds:
-    """Folds over the observed rows. A splitter sees `X`, `y` and `groups` as the user passed them."""
+    """Folds over the observed rows. A splitter sees the other arguments as the user passed them."""
     weights = observed.all_weights
     kept = slice(None) if observed.kept is None else observed.kept
     if cv is None or isinstance(cv, Integral):

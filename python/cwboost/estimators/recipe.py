@@ -53,7 +53,7 @@ def _main_stage(
     # A line follows a long tail at no cost if the effect is linear, and fails badly if it is not.
     # Only held-out rows can tell which.
     stage = boost(lines=True)
-    if _rests_on_far_rows(stage, axes.total_weight):
+    if not engine.wide and _rests_on_far_rows(stage, axes.total_weight):
         rival, risk = boost(lines=False), stage.rounds[-1].test_risk
         if rival.rounds[-1].test_risk < risk - 0.1 * abs(risk):
             return rival
@@ -62,7 +62,8 @@ def _main_stage(
 
 def run_recipe(source: Source, axes: Axes, names: Sequence[str], recipe: Recipe) -> list[Stage]:
     """The stages that make up the model. Each goes on from the one before."""
-    engine = Engine(source, axes.total_weight, recipe.constant_curvature, recipe.threads)
+    wide = len(names) > axes.total_weight / 4
+    engine = Engine(source, axes.total_weight, wide, recipe.constant_curvature, recipe.threads)
     main = _main_stage(engine, axes, names, recipe.monotone)
     pairs = recipe.interactions
     if isinstance(pairs, str | int):

@@ -34,6 +34,8 @@ class Engine:
 
     source: Source
     total_weight: float
+    #: So many features for the rows that the held-out risk cannot tell close fits apart.
+    wide: bool
     constant_curvature: bool
     threads: int
 
@@ -45,8 +47,9 @@ class Engine:
             known, before = after.result.fold_coefficients, len(after.rounds) - 1
         # With few rows, the best of several correlated features is luck, so let them share steps.
         damping = min(4, 250 / self.total_weight)
+        decay = 0.55 if self.wide else 0.75
         options = _core.RoundOptions(
-            len(source.start), self.constant_curvature, source.refit, before, damping
+            len(source.start), self.constant_curvature, source.refit, before, damping, decay
         )
         return np.pad(known, ((0, block_starts(blocks)[-1] - len(known)), (0, 0))), options
 

@@ -31,7 +31,7 @@ class Cox : public Loss {
     const Hazards hazards = hazards_at(scores);
     Matrix table(deaths_.size(), 2);
     table << Eigen::Map<const Vector>(times_.data(), length(times_)),
-        (hazards.cumulative.array() * (-hazards.shift.array()).exp()).tail(deaths_.size()).matrix();
+        (hazards.cumulative.array().log() - hazards.shift.array()).tail(deaths_.size()).matrix();
     return table;
   }
 

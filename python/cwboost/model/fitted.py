@@ -48,7 +48,7 @@ class Fit:
     learning_rate: float | None = None
     #: If it was fitted on an array, the widths that arrays of new data may have.
     array_widths: tuple[int, ...] = ()
-    #: For the Cox loss: an iteration, and its rows of (time, cumulative baseline hazard).
+    #: For the Cox loss: an iteration, and its rows of (time, log cumulative baseline hazard).
     baseline: tuple[int, Floats] | None = None
 
     @cached_property
@@ -226,11 +226,11 @@ class FittedModel:
         times = np.atleast_1d(np.asarray(times, float))
         if times.ndim != 1 or np.isnan(times).any():
             raise ValueError(f"times must be a list of numbers, not {times}.")
-        event_times, hazard = self._baseline_hazard().T
-        cumulative = np.append(0, hazard)[np.searchsorted(event_times, times, side="right")]
+        event_times, log_hazard = self._baseline_hazard().T
+        reached = np.append(-np.inf, log_hazard)[np.searchsorted(event_times, times, side="right")]
         scores = self._scores(data)
-        with np.errstate(divide="ignore", over="ignore"):  # in logs, no hazard is never 0 · ∞
-            survival: Floats = np.exp(-np.exp(scores + np.log(cumulative)))
+        with np.errstate(over="ignore"):
+            survival: Floats = np.exp(-np.exp(scores + reached))
         return survival
 
     def get_inbag_risk(self) -> Floats:

@@ -140,7 +140,7 @@ def restore_model(record: schema.Model) -> Model:
     classes = None if record.classes is None else class_array(record.classes)
     baseline = None
     if record.baseline is not None:
-        baseline = record.baseline.iteration, np.reshape(record.baseline.hazard, (-1, 2))
+        baseline = record.baseline.iteration, np.reshape(record.baseline.log_hazard, (-1, 2))
     path = {
         name: np.array(getattr(record.path, name), float if name in _FLOATS else np.int64)
         for name in (field.name for field in fields(Path))

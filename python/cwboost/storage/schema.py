@@ -92,7 +92,7 @@ class Loss(Record):
 
 class Baseline(Record):
     iteration: Count
-    hazard: list[tuple[float, float]]
+    log_hazard: list[tuple[float, float]]
 
 
 class Model(Record, tag="single"):

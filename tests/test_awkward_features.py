@@ -99,6 +99,13 @@ def test_a_constant_or_empty_column_gets_no_effect(fit, plain, value):
     assert_array_equal(predict(X.assign(g=ROWS)), plain(X))
 
 
+def test_a_constant_column_does_not_take_its_partner_s_effect_away():
+    model = cw.Compboost(X.assign(k=1, y=X.b), "y", learning_rate=0.5)
+    with pytest.warns(cw.DataWarning, match="Constant.*'k'"):
+        model.add_baselearner(["k", "b"], "plane", cw.BaselearnerPolynomial())
+    assert_allclose(model.train(50).predict(), X.b)
+
+
 @pytest.mark.parametrize(
     "values", [ROWS % 2, ROWS % 3, np.where(ROWS % 10 == 0, 1 + ROWS / 300, 0), ROWS % 2 == 0]
 )

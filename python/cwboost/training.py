@@ -125,12 +125,11 @@ class Training:
             if (group, id) in self.added:
                 raise ValueError(f"{listed(group)} already has a base-learner with the id {id!r}.")
         usable = set(data.usable(names, notes))
-        # A pair needs both its features; a longer list, such as a curve, may have constants.
         live = [
             group
             for group in groups
             if usable.issuperset(others)
-            and (usable.issuperset(group) or (len(group) > 2 and not usable.isdisjoint(group)))
+            and (all if learner._needs_every_feature else any)(name in usable for name in group)
         ]
         for group, bound in zip(live, learner._bind(data, live), strict=True):
             self._append(bound, "_".join(group), id, mandatory, data)

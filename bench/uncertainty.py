@@ -1,6 +1,6 @@
 """Measures by simulation how often bootstrap bands cover, and how many selections are false.
 
-python bench/uncertainty.py   # about two minutes
+python bench/uncertainty.py   # about three minutes
 """
 
 import warnings

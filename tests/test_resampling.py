@@ -242,3 +242,10 @@ def test_bands_of_a_converged_line_are_those_of_least_squares():
     assert_allclose(band.effect, np.polyfit(x, data.y, 1)[0] * (band.x - x.mean()), atol=1e-6)
     error = np.abs(band.x - x.mean()) / np.sqrt(500 * x.var())
     assert_allclose(band.upper - band.lower, 2 * 1.645 * error, rtol=0.15)
+
+
+def test_degrees_of_freedom_of_a_large_factor_count_its_selected_levels():
+    levels = np.arange(30_000) % 10_000
+    data = pd.DataFrame({"g": pd.Categorical(levels), "y": np.sin(levels)})
+    model = cw.boost_linear(data, "y", learning_rate=1, iterations=40)
+    assert_allclose(model.information_criterion().df, np.arange(41))

@@ -39,6 +39,7 @@ class Bootstrap:
         """Pointwise percentile intervals for the effect of a feature, pair or base-learner.
 
         They show how much the estimate varies, not how far boosting has shrunk it towards zero.
+        They cover better at about three times the cross-validated iteration.
 
         Returns
         -------

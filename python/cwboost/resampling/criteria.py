@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,39 +57,68 @@ def _require_linear(training: Training, fit: Fit) -> None:
             raise ValueError(f"An information criterion needs {need}. Use cross_validate.")
 
 
+@dataclass(frozen=True, eq=False)
+class _Selected:
+    """A selected base-learner: a whole design, or one of its levels."""
+
+    design: _core.Design
+    spec: _core.LearnerSpec
+    level: int
+
+    @property
+    def size(self) -> int:
+        return 1 if self.spec.by_level else self.design.size
+
+    def matrix(self) -> Floats:
+        return self.design.times(np.eye(self.design.size, self.size, -self.level))
+
+    def smoother(self, weights: Floats) -> Floats:
+        """The map from B'Wr to its coefficients."""
+        gram = self.design.gram(weights)
+        if self.spec.by_level:
+            return 1 / gram.band[:1, [self.level]]
+        return self.spec.fit(gram, np.eye(self.size))
+
+    def cross(self, columns: dict[_core.Design, list[int]], weights: Floats) -> Floats:
+        """B'W times the chosen columns of each design."""
+        if not self.spec.by_level:
+            blocks = [self.design.cross(other, weights)[:, own] for other, own in columns.items()]
+            return np.hstack(blocks)
+        # A block of all a factor's levels against each other could be huge.
+        weighted = weights * self.matrix()[:, 0]
+        return np.hstack([other.project(weighted)[None, own] for other, own in columns.items()])
+
+
 def _hat_traces(training: Training, fit: Fit) -> Floats:
     """tr B for I − B = ∏ (I − νH), over the rows or over the coefficients, whichever are fewer."""
     weights, rate = training.observed.all_weights, training.settings.learning_rate
     steps = np.column_stack([fit.path.selected_term, fit.path.selected_first])[: fit.iteration]
-    learners, order = np.unique(steps, axis=0, return_inverse=True)
-    designs, picks, smoothers = [], [], []
-    for j, level in learners:
-        design, spec = training.bound[j].design, training.bound[j].spec
-        assert design is not None
-        gram = design.gram(weights)
-        pick = np.eye(design.size, 1, -level) if spec.by_level else np.eye(design.size)
-        designs.append(design)
-        picks.append(pick)
-        smoothers.append(1 / gram.band[:1, [level]] if spec.by_level else spec.fit(gram, pick))
-
-    sizes = [len(smoother) for smoother in smoothers]
-    if (size := min(len(weights), sum(sizes))) > MAX_ORDER:
+    distinct, order = np.unique(steps, axis=0, return_inverse=True)
+    learners = [
+        _Selected(design, training.bound[j].spec, int(level))
+        for j, level in distinct
+        if (design := training.bound[j].design) is not None
+    ]
+    sizes = [one.size for one in learners]
+    size = min(len(weights), sum(sizes))
+    if max(size, *sizes) > MAX_ORDER:
         raise ValueError(
             f"An information criterion needs at most {MAX_ORDER:,} rows or selected coefficients, "
-            f"not {size:,}. Use cross_validate."
+            f"not {max(size, *sizes):,}. Use cross_validate."
         )
     if size == len(weights):
-        left = [design.times(pick) for design, pick in zip(designs, picks, strict=True)]
+        left = [one.matrix() for one in learners]
         projections = [matrix.T * weights for matrix in left]
     else:
         left = np.hsplit(np.eye(size), np.cumsum(sizes)[:-1])
-        cross = cache(lambda first, second: first.cross(second, weights))
-        pairs = list(zip(designs, picks, strict=True))
-        projections = [
-            np.hstack([pick.T @ cross(design, other) @ its for other, its in pairs])
-            for design, pick in pairs
-        ]
-    right = [rate * one @ other for one, other in zip(smoothers, projections, strict=True)]
+        columns: dict[_core.Design, list[int]] = {}
+        for one in learners:
+            columns.setdefault(one.design, []).extend(range(one.level, one.level + one.size))
+        projections = [one.cross(columns, weights) for one in learners]
+    right = [
+        rate * one.smoother(weights) @ projection
+        for one, projection in zip(learners, projections, strict=True)
+    ]
     return size - _core.product_traces(left, right, order, training.threads)
 
 

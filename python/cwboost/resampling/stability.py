@@ -99,8 +99,8 @@ def stability_selection(
         chosen = group_of_term[path.term[path.drop != 0]]
         return np.asarray(pd.unique(chosen[chosen >= 0])[:q])
 
-    # The engine counts base-learners. So many of them cannot belong to fewer than q features.
-    sizes = sorted(sum(len(fit.terms[j].learner_names) for j in js) for js in optional.values())
+    # The engine counts terms. So many of them cannot belong to fewer than q features.
+    sizes = sorted(len(positions) for positions in optional.values())
     enough = sum(sizes[len(sizes) - (q - 1) :]) + 1
     steps = math.ceil(_FULL_STEPS / training.settings.learning_rate)
     iterations = min(max(fit.iteration, steps), _core.MAX_ITERATIONS)

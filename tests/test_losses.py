@@ -280,6 +280,16 @@ def test_survival_curves_of_exponential_lifetimes():
     np.testing.assert_allclose(model.predict_survival(new, times), truth, atol=0.025)
 
 
+@pytest.mark.parametrize("offset", [-800, 800])
+def test_a_common_offset_does_not_change_survival(offset):
+    data, target = CASES["cox"].frame()
+    data = data.assign(offset=offset)
+    shifted = cw.boost_linear(data, target, "cox", offset="offset")
+    plain = cw.boost_linear(data.drop(columns="offset"), target, "cox")
+    curves = (model.predict_survival(data, [0, 5, 20]) for model in (shifted, plain))
+    np.testing.assert_allclose(*curves, atol=1e-9)
+
+
 def test_cox_stays_exact_when_scores_are_far_apart():
     y = np.column_stack([np.arange(N), np.ones(N)])
     scores = -5.0 * np.arange(N)

@@ -33,7 +33,7 @@ using ScalarFunction = double (*)(double y, double f);
 /// A user's compiled loss and its derivatives; the second may be null.
 LossPtr compiled(ScalarFunction loss, ScalarFunction gradient, ScalarFunction hessian);
 
-/// Breslow's estimate: rows of (event time, cumulative hazard at score 0).
+/// Breslow's estimate: rows of (event time, log cumulative hazard at score 0).
 Matrix baseline_hazard(const Targets& targets, const Vector& scores);
 
 }  // namespace cwboost::losses

@@ -1,6 +1,7 @@
 """The four multi-target models: agreement with scikit-learn, folds, gaps and known targets."""
 
 import pickle
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -308,3 +309,15 @@ def test_regressors_that_work_in_place_change_nothing():
     )
     assert_allclose(in_place.predict(X), safe.predict(X))
     assert_array_equal(X, sample()[0])
+
+
+def test_progress_is_reported_link_by_link(monkeypatch):
+    reports = []
+
+    @contextmanager
+    def progress(total, description):
+        yield lambda done: reports.append((done, total))
+
+    monkeypatch.setattr("cwboost.multitarget.links.progress", progress)
+    RegressorChain(Ridge(), cv=2).fit(*sample())
+    assert reports == [(1, 3), (2, 3), (3, 3)]

@@ -141,7 +141,7 @@ class LinkFitter:
         width, names = len(self._rows.table.names), self._graph.input_names(link, self._names)
         if self._rows.table.is_array:
             names = [f"x{width + j}" for j in range(len(names))]
-        rising = dict.fromkeys(names, int(any(template.monotone.values())))
+        rising: dict[Name, int] = dict.fromkeys(names, int(any(template.monotone.values())))
         return clone(template).set_params(monotone={**template.monotone, **rising})
 
     def _columns(self, link: Link, inputs: Sequence[Floats]) -> Data:

@@ -1,0 +1,105 @@
+"""Steps, loggers and stopping."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import cwboost as cw
+
+
+def simulate(rows=300, seed=0):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.random((rows, 6)), columns=list("abcdef"))
+    return data.assign(y=np.sin(6 * data.a) + data.b + rng.normal(0, 0.5, rows))
+
+
+def splines(data, **options):
+    return cw.boost_splines(data, "y", iterations=0, **options)
+
+
+def test_a_fixed_step_that_diverges_says_so_and_the_default_does_not_diverge():
+    data = simulate()
+    data["y"] = np.random.default_rng(0).poisson(200 * np.exp(data.a))
+    with pytest.raises(ValueError, match="diverged"):
+        cw.boost_splines(data, "y", "poisson", 0.1, step="fixed")
+    assert (np.diff(cw.boost_splines(data, "y", "poisson", 0.1).get_inbag_risk()) < 0).all()
+
+
+@pytest.mark.parametrize("rows", [100, 3000])
+def test_a_line_search_at_rate_one_leaves_no_slope(rows):
+    data = simulate(rows)
+    model = cw.boost_splines(data, "y", learning_rate=1, iterations=1, df=3, step="line_search")
+    moved = model.predict() - model.intercept
+    assert moved @ (data.y - model.predict()) == pytest.approx(0, abs=1e-6)
+
+
+def test_the_out_of_bag_log_is_the_risk_of_the_rewound_model():
+    test = simulate(seed=1)
+    model = splines(simulate())
+    model.add_logger("oob", cw.LoggerOobRisk(test))
+    model.add_logger("inbag", cw.LoggerInbagRisk())
+    log = model.train(60).get_logger_data().set_index("_iterations")
+    np.testing.assert_array_equal(log.inbag, model.get_inbag_risk()[1:])
+    for iteration in (1, 25, 60):
+        errors = test.y - model.train(iteration).predict(test)
+        assert log.oob[iteration] == pytest.approx(np.mean(errors**2) / 2, rel=1e-12)
+
+
+def test_any_metric_can_be_logged_and_stop_training():
+    train, test = (d.assign(y=d.y > 0.5) for d in (simulate(), simulate(seed=1)))
+    model = splines(train, learning_rate=0.5)
+    logger = cw.LoggerOobRisk(test, roc_auc_score, stop=True, patience=3, greater_is_better=True)
+    model.add_logger("auc", logger)
+    auc = model.train(2000).get_logger_data().auc.to_numpy()
+    assert 3 < model.iteration < 2000
+    assert (np.diff(auc[-4:]) <= 0).all()
+    assert auc[-1] == pytest.approx(roc_auc_score(test.y, model.predict(test)))
+
+
+@pytest.mark.parametrize(("stop", "expected"), [("any", 10), ("all", 30)])
+def test_any_or_all_stoppers_end_training(stop, expected):
+    model = splines(simulate())
+    model.add_logger("early", cw.LoggerIteration(10))
+    model.add_logger("late", cw.LoggerIteration(30))
+    model.add_logger("seconds", cw.LoggerTime())
+    assert model.train(100, stop=stop).iteration == expected
+
+
+def test_the_training_risk_and_the_clock_can_stop_training():
+    model = splines(simulate())
+    model.add_logger("risk", cw.LoggerInbagRisk(stop=True, eps=0.01, patience=2))
+    risk = model.train(500).get_inbag_risk()
+    gains = -np.diff(risk) / risk[:-1]
+    assert gains[-3] > 0.01 >= gains[-2:].max()
+
+    model = splines(simulate())
+    model.add_logger("clock", cw.LoggerTime("microseconds", max_time=2000))
+    clock = np.append(0, model.train(10**7).get_logger_data().clock)
+    assert clock[-2] < 2000 <= clock[-1]
+
+
+def test_oob_fraction_returns_to_the_best_iteration():
+    model = cw.boost_splines(simulate(), "y", iterations=5000, oob_fraction=0.3)
+    best = model.iteration
+    log = model.train(best + 10).get_logger_data()
+    assert log._iterations[log.oob_risk.idxmin()] == best
+
+
+def test_trace_prints_the_first_iteration_and_every_kth(capsys):
+    model = splines(simulate())
+    model.add_logger("oob", cw.LoggerOobRisk(simulate(seed=1)))
+    model.train(25, trace=10)
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split()[0] for line in lines] == ["1/25", "10/25", "20/25"]
+    assert f"risk = {model.get_inbag_risk()[10]:.6g}  oob = " in lines[1]
+
+
+def test_terms_coefficients_and_importance_add_up():
+    data = simulate().assign(a=lambda d: 1000 + 50 * d.a)
+    model = cw.boost_linear(data, "y", iterations=200)
+    np.testing.assert_allclose(model.predict_terms(data).sum(axis=1), model.predict(data))
+    lines = [c[0] + c[1] * data[name[0]] for name, c in model.get_coef().items()]
+    np.testing.assert_allclose(model.intercept + sum(lines), model.predict(data), atol=1e-10)
+    risk = model.get_inbag_risk()
+    assert model.get_feature_importance().sum() == pytest.approx(risk[0] - risk[-1])

@@ -1,7 +1,7 @@
 """Times cross-validation against one fit, and stability selection against mboost's stabsel.
 
-python bench/resampling.py             # a few seconds
-python bench/resampling.py --stabsel   # times mboost again, with the Rscript on PATH
+python bench/resampling.py             # about 20 seconds
+python bench/resampling.py --stabsel   # times mboost again, with the Rscript on PATH: 20 minutes
 """
 
 import argparse

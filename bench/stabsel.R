@@ -1,4 +1,4 @@
-# Times mboost's stability selection, and prints the seconds and the chosen features as JSON.
+# Times mboost's stability selection, and prints the CPU seconds and the chosen features as JSON.
 # Rscript stabsel.R INTERFACE FILE ITERATIONS LEARNING_RATE Q PAIRS
 suppressPackageStartupMessages(library(mboost))
 arguments <- commandArgs(trailingOnly = TRUE)
@@ -18,6 +18,6 @@ seconds <- system.time(result <- stabsel(model,
 ))
 leading <- features[order(-result$max)[1:5]]
 cat(sprintf(
-  '{"seconds": %.3f, "cpu_seconds": %.3f, "leading": ["%s"]}\n', seconds[["elapsed"]],
+  '{"cpu_seconds": %.3f, "leading": ["%s"]}\n',
   seconds[["user.self"]] + seconds[["sys.self"]], paste(leading, collapse = '", "')
 ))

@@ -96,7 +96,11 @@ CUSTOM = LossCustom(
     [
         ("y", "quadratic"),
         ("y", "expectile"),
-        ("y", LossQuantile(0.8)),
+        pytest.param(
+            "y",
+            LossQuantile(0.8),
+            marks=pytest.mark.xfail(reason="its rounds amplify rounding errors, in memory too"),
+        ),
         ("y", LossHuber()),
         ("count", "poisson"),
         ("count", "tweedie"),

@@ -127,6 +127,5 @@ class _Sums:
     def adapt(self, coefficients: Floats, progress: float) -> bool:
         """A dispersion or a width is no sum over rows, so the sample estimates it for all."""
         if adaptive := self._sample.adapt(coefficients, progress):
-            states = self._sample.states
-            self._states = np.where(states > 0, states, states[0])  # a fold may test none of it
+            self._states = self._sample.states
         return adaptive

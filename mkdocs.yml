@@ -1,0 +1,52 @@
+site_name: cwboost
+theme:
+  name: material
+  features: [navigation.sections, content.code.copy]
+markdown_extensions: [pymdownx.superfences, pymdownx.highlight, tables]
+validation:
+  anchors: warn
+  omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            heading_level: 3
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+nav:
+  - Start:
+      - index.md
+      - installing.md
+      - tutorial.md
+      - estimators.md
+      - migrating.md
+  - How to:
+      - how-to/claim-frequency.md
+      - how-to/gene-selection.md
+      - how-to/hourly-demand.md
+  - Guide:
+      - inputs.md
+      - learners.md
+      - losses.md
+      - explaining.md
+      - resampling.md
+      - multi-target.md
+      - dask.md
+      - extending.md
+  - Reference:
+      - reference.md
+      - method.md
+      - benchmarks.md
+      - limits.md
+      - file-format.md
+      - architecture.md

@@ -28,6 +28,8 @@ target_compile_definitions(engine PUBLIC EIGEN_DONT_PARALLELIZE)
 target_compile_options(engine PUBLIC
   -Wall -Wextra -Wno-psabi -fopenmp-simd -fno-trapping-math -fno-math-errno
   $<$<BOOL:${CWBOOST_WERROR}>:-Werror>
+  # Clang reports each loop that it leaves scalar, which is no fault of the code.
+  $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>
   # Peeling would make the order of a sum depend on its address.
   $<$<CXX_COMPILER_ID:GNU>:--param=vect-max-peeling-for-alignment=0>)
 

@@ -103,3 +103,10 @@ def test_terms_coefficients_and_importance_add_up():
     np.testing.assert_allclose(model.intercept + sum(lines), model.predict(data), atol=1e-10)
     risk = model.get_inbag_risk()
     assert model.get_feature_importance().sum() == pytest.approx(risk[0] - risk[-1])
+
+
+def test_a_target_of_digits_as_text_is_not_taken_for_classes():
+    data = simulate().assign(y=lambda d: (10 * d.a).astype(int).astype(str))
+    with pytest.raises(ValueError, match="'y' is text of digits"):
+        cw.boost_splines(data, "y")
+    assert cw.boost_splines(data, "y", "multinomial").predict().shape == (300, 10)

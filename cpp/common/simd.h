@@ -68,6 +68,8 @@ Lanes<4> shuffle(Lanes<4> a, Lanes<4> b) {
 #endif
 }
 
+inline double total(Lanes<4> pack) { return (pack[0] + pack[2]) + (pack[1] + pack[3]); }
+
 inline double dot(const double* a, const double* b, Index count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)

@@ -59,7 +59,7 @@ void apply_transposed(const Sparse& map, const double* moments, double* z) {
         for (const double* run = moments + rows[entry]; entry + 4 <= end; entry += 4, run += 4) {
           sums += load<Lanes<4>>(values + entry) * load<Lanes<4>>(run);
         }
-        sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+        sum = total(sums);
       }
       for (; entry < end; ++entry) sum += values[entry] * moments[rows[entry]];
       z[j] = sum;

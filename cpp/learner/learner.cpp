@@ -34,6 +34,11 @@ class PenalisedLearner : public Learner {
     return gain;
   }
 
+  Matrix gain_slope(const MatrixView& z) const override {
+    const Matrix beta = fit(z).coefficients;
+    return 2 * beta - fit(gram_->times(beta)).coefficients;
+  }
+
  private:
   GramPtr gram_;
   BandedSolver solver_;
@@ -76,6 +81,11 @@ class MappedLearner : public Learner {
   }
   double gain(const MatrixView& z) const override {
     return inner_->gain(Matrix(span_.transpose() * z));
+  }
+
+  Matrix gain_slope(const MatrixView& z) const override {
+    const Matrix slope = inner_->gain_slope(Matrix(span_.transpose() * z));
+    return slope.size() ? Matrix(span_ * slope) : slope;
   }
 
  private:

@@ -23,6 +23,8 @@ class Learner {
   virtual Fit fit(const MatrixView& z) const = 0;
   /// How far the fit lowers the weighted squared error.
   virtual double gain(const MatrixView& z) const = 0;
+  /// Half the derivative of the gain in z, if the gain is a quadratic form; else empty.
+  virtual Matrix gain_slope(const MatrixView& /*z*/) const { return {}; }
   /// Whether √gain moves no further than the residuals do, so that selectors can bound it.
   virtual bool bounded() const { return true; }
 };

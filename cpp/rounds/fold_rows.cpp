@@ -27,8 +27,7 @@ void add_inner_products(const Matrix& values, Matrix& sums) {
           }
         }
         for (Index k = 0; k < 8; ++k) {
-          const Pack& sum = tile[k / 2][k % 2];
-          sums(a + k / 2, b + k % 2) += (sum[0] + sum[2]) + (sum[1] + sum[3]);
+          sums(a + k / 2, b + k % 2) += total(tile[k / 2][k % 2]);
         }
       }
     }

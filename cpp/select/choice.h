@@ -11,11 +11,11 @@ namespace cwboost {
 inline constexpr double bound_slack = 1 + 1e-7;
 
 /// Finds the largest gain, evaluating only learners whose upper bound on √gain could beat it.
-/// `visit(learners)` makes their bounds exact; `tighten(learner, threshold)` may lower one cheaply.
-/// The first wave is `likely`: a good threshold early rules out most of the rest.
-template <class Visit, class Tighten>
+/// `visit(learners)` makes their bounds exact; `may_reach(learner, threshold)` may rule one out
+/// cheaply. The first wave is `likely`: a good threshold early rules out most of the rest.
+template <class Visit, class MayReach>
 Index choose_best(std::vector<double>& bounds, std::vector<Index> likely, const Visit& visit,
-                  const Tighten& tighten) {
+                  const MayReach& may_reach) {
   visit(likely);
   double best = 0;
   for (const Index learner : likely) best = std::max(best, bounds[learner]);
@@ -23,8 +23,7 @@ Index choose_best(std::vector<double>& bounds, std::vector<Index> likely, const 
   std::vector<Index> rivals;
   for (Index learner = 0; learner < length(bounds); ++learner) {
     if (bounds[learner] < threshold || std::ranges::count(likely, learner)) continue;
-    tighten(learner, threshold);
-    if (!(bounds[learner] < threshold)) rivals.push_back(learner);
+    if (may_reach(learner, threshold)) rivals.push_back(learner);
   }
   visit(rivals);
   rivals.insert(rivals.end(), likely.begin(), likely.end());

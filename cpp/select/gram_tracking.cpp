@@ -59,7 +59,8 @@ Proposal GramTracking::select() {
       bounds_[j] = latest_[j] = root_of(candidates_[j].learner->gain(z_of(j)));
     }
   };
-  winner_ = choose_best(bounds_, likely_winners(latest_, winner_), visit, [](Index, double) {});
+  winner_ = choose_best(bounds_, likely_winners(latest_, winner_), visit,
+                        [](Index, double) { return true; });
   return propose(candidates_[winner_], z_of(winner_));
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "select/candidates.h"
+#include <atomic>
+
+#include "select/tangent.h"
 
 namespace cwboost {
 
@@ -33,22 +35,31 @@ class Screening {
     Proposal opaque;
     Index anchor = -1;  // serial
     double base = 0;    // √gain is at most this plus the distance to the anchor
+    Index visited_at = -1000;
+    std::optional<Tangent> tangent;  // kept by learners that are often in the running
+    Index tangent_uses = 0, next_tangent_at = 0, consulted_at = -1;
+    double ceiling = infinity;  // by the tangent, when last consulted
   };
 
   void drop_anchor(const Matrix& descent);
   void visit(Index learner, const Matrix& descent);
-  void tighten(Index learner, double threshold, const Matrix& descent);
+  void renew_tangent(Index learner, const Matrix& descent);
+  /// Updates the learners that have a tangent and may reach `floor`; returns the likely winners.
+  std::vector<Index> consult_tangents(double floor, const Matrix& descent);
+  bool may_reach(Index learner, double threshold, const Matrix& descent);
   Anchor& anchor(Index serial) { return anchors_[serial % length(anchors_)]; }
 
   const std::vector<Candidate>& candidates_;
   const Vector& weights_;
   Vector inverse_weights_;
   std::vector<Entry> entries_;
-  std::vector<double> bounds_, latest_;
+  // Of √gain: an upper bound, its value when last visited, and the latest guess.
+  std::vector<double> bounds_, roots_, latest_;
   std::vector<Index> unbounded_;
   std::vector<Anchor> anchors_;
   Index anchor_period_ = 1, newest_anchor_ = -1, calls_ = 0, winner_ = 0;
   double visit_cost_ = 0;
+  std::atomic<Index> spare_tangents_;
 };
 
 }  // namespace cwboost

@@ -1,5 +1,7 @@
 """Finding a loss by its name or by the target."""
 
+import pandas as pd
+
 from .._checks import choice
 from ..intake.targets import holds_labels
 from . import positive, residual
@@ -42,6 +44,14 @@ def label_loss(columns: TargetColumns) -> Loss:
 
 
 def default_loss(columns: TargetColumns) -> Loss:
+    for name, column in columns.items():
+        if pd.api.types.infer_dtype(column, skipna=True) == "string":
+            labels = column.dropna().unique()
+            if len(labels) > 2 and all(label.isdigit() for label in labels):
+                raise ValueError(
+                    f"The target {name!r} is text of digits, such as {labels[0]!r}. Convert it to "
+                    'numbers, or pass loss="multinomial" if these are classes.'
+                )
     if any(holds_labels(column, name) for name, column in columns.items()):
         return label_loss(columns)
     return residual.LossQuadratic()

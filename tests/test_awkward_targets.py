@@ -74,10 +74,8 @@ def test_predictions_scale_and_shift_with_the_target(name, loss):
     assert r2(truth, expected) > 0.95
     for scale in (2.0**40, 2.0**-40):  # about 1e±12, and they round no value of y
         assert_allclose(fit(X, scale * y, loss=loss)(X) / scale, expected, atol=1e-9)
-    # The shift does round y. At a kinked loss, that can move a self-tuned fit within its own error.
-    tuned = name in ("CWBoostRegressor", "chain") and loss not in ("quadratic", "huber")
     shifted = fit(X, 1e9 + y, loss=loss)(X) - 1e9
-    assert r2(expected, shifted) > (r2(truth, expected) if tuned else 0.999)
+    assert r2(expected, shifted) > 0.999
 
 
 @pytest.mark.parametrize("scale", [1e200, 1e-200])

@@ -96,11 +96,8 @@ CUSTOM = LossCustom(
     [
         ("y", "quadratic"),
         ("y", "expectile"),
-        pytest.param(
-            "y",
-            LossQuantile(0.8),
-            marks=pytest.mark.xfail(reason="its rounds amplify rounding errors, in memory too"),
-        ),
+        ("y", LossQuantile(0.8)),
+        ("y", "absolute"),
         ("y", LossHuber()),
         ("count", "poisson"),
         ("count", "tweedie"),

@@ -58,6 +58,12 @@ def test_a_pair_is_found_and_is_pure(rng):
     assert abs(pair @ X.c) / len(X) < 1e-7
 
 
+def test_a_pair_without_main_effects_is_found_among_many_features(rng):
+    X = rng.random((2000, 40))
+    y = (X[:, 37] > 0.5) ^ (X[:, 38] > 0.5)
+    assert CWBoostClassifier(interactions=1).fit(X, y).score(X, y) > 0.95
+
+
 def test_interactions_can_be_counted_or_named(rng):
     X = features(rng)
     y = 6 * X.c * X.d + 3 * X.a * X.b + rng.normal(0, 0.1, len(X))

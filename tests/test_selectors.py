@@ -108,7 +108,7 @@ def test_the_first_of_equal_learners_wins(rows):
 )
 def test_the_published_mulled_wine_traces(public_data, target, loss, n_knots, every, risks):
     wine = pd.read_csv(public_data / "mulled_wine.csv")
-    wine = wine.iloc[:, 2:].assign(y=wine[target])
+    wine = wine.iloc[:, 2:].copy().assign(y=wine[target])
     expected = [float(risk) for risk in risks.split()]
     iterations = [1, *range(every, every * len(expected), every)]
     model = cw.boost_splines(wine, "y", loss, 0.005, iterations[-1], n_knots=n_knots)

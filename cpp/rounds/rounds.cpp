@@ -18,8 +18,8 @@ constexpr double least_progress = 1e-4;
 /// The threshold stays above this share of the best merit, or a fit that lags would lose sparsity.
 constexpr double reach = 0.1;
 
-/// A smoothed loss narrows as the rounds go by.
-double progress_at(Index round) { return round * round / 8.0; }
+/// A smoothed loss narrows as the rounds go by. Any narrower, and it would amplify rounding errors.
+double progress_at(Index round) { return std::min(round * round / 8.0, 15.0); }
 
 /// Sets the loss's state for the stage, and returns whether it has one.
 bool start_adapting(RowSums& rows, const Matrix& coefficients, const RoundOptions& options) {

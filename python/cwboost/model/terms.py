@@ -57,7 +57,7 @@ class Term:
     def features(self) -> tuple[str, ...]:
         if self.opaque is not None:
             return self.opaque.features
-        return tuple(name for part in self.inputs for name in part.features)
+        return sum([part.features for part in self.inputs], ())
 
     @property
     def learner_names(self) -> tuple[str, ...]:

@@ -153,18 +153,20 @@ def prediction() -> pd.DataFrame:
 def _memory(workload: Workload) -> dict[str, float]:
     """In a process of its own: the rise of its peak memory over a fit."""
     program = f"""
-import resource, time, numpy as np, pandas as pd
+import re, time, numpy as np, pandas as pd
 from cwboost import boost_splines
+def peak():  # getrusage would report the parent's
+    return 1024 * int(re.findall("VmHWM:(.*)kB", open("/proc/self/status").read())[0])
 X = np.random.default_rng(0).standard_normal(({workload.features + 1}, {workload.rows}))
 for j in range(10):
     X[-1] += np.sin(X[j])
 data = pd.DataFrame(X.T, copy=False)
-before, start = resource.getrusage(0).ru_maxrss, time.perf_counter()
+before, start = peak(), time.perf_counter()
 boost_splines(data, {workload.features}, **{workload.options})
-print(time.perf_counter() - start, X.nbytes / 1e6, (resource.getrusage(0).ru_maxrss - before) * 1024 / 1e6)
+print(time.perf_counter() - start, X.nbytes / 1e6, (peak() - before) / 1e6, peak() / 1e6)
 """
     figures = map(float, subprocess.check_output([sys.executable, "-c", program]).split())
-    return dict(zip(("seconds", "input MB", "extra MB"), figures, strict=True))
+    return dict(zip(("seconds", "input MB", "extra MB", "process MB"), figures, strict=True))
 
 
 def memory() -> pd.DataFrame:
@@ -203,7 +205,7 @@ def main() -> None:
     for name in arguments.tables or list(tables)[:-1]:
         table = tables[name]()
         print(
-            f"\n{name}: {tables[name].__doc__}\n{table.to_string(float_format='{:.3g}'.format)}",
+            f"\n{name}: {tables[name].__doc__}\n{table.to_string(float_format='{:.4g}'.format)}",
             flush=True,
         )
         if name == "headline" and arguments.chart:

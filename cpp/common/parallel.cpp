@@ -28,6 +28,17 @@ struct Team {
   std::atomic<bool> failed = false;
   std::once_flag first_failure{};
   std::exception_ptr failure{};
+  std::atomic<Clock::time_point> alone_until{};
+
+  /// A helper that has lost its core in mid-task stalls the caller for a whole time slice. While
+  /// other work competes for the cores it is quicker to do without, and no result changes.
+  void note_wait(Clock::time_point began, Clock::time_point drained) {
+    const auto now = Clock::now();
+    const auto waited = now - drained;
+    if (waited > milliseconds(1) && waited > 4 * (drained - began)) {
+      alone_until = now + std::min<Clock::duration>(12 * waited, milliseconds(100));
+    }
+  }
 
   /// Exceptions must not leave an OpenMP construct, so the first one is kept for the caller.
   void attempt(const std::function<void()>& work) {
@@ -103,7 +114,10 @@ void detail::run_tasks(Index count, double nanoseconds, const std::function<void
       for (Index i = first; i < std::min(first + grain, count); ++i) task(i);
     }
   };
-  if (team->threads == 1) return drain();
+  const auto began = Clock::now();
+  if (team->threads == 1 || (count * nanoseconds < 5e6 && began < team->alone_until.load()))
+    return drain();
+  Clock::time_point drained;
 #pragma omp taskgroup
   {
     for (Index helper = 1; helper < std::min<Index>(team->threads, count); ++helper) {
@@ -115,7 +129,9 @@ void detail::run_tasks(Index count, double nanoseconds, const std::function<void
       }
     }
     team->attempt(drain);
+    drained = Clock::now();
   }
+  team->note_wait(began, drained);
   if (team->failed) throw std::runtime_error("another thread has failed");
 }
 

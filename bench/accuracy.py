@@ -7,14 +7,17 @@ python bench/accuracy.py cwboost cwboost-main     # measure these again first
 import argparse
 import json
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import tables
-from accuracy_models import MODELS, OFFSET
 from sklearn.metrics import log_loss, mean_poisson_deviance, root_mean_squared_error
 from sklearn.model_selection import KFold
+
+import tables
+from accuracy_models import MODELS, OFFSET
+from cwboost import DataWarning
 
 RESULTS = Path(__file__).parent / "results"
 LOSSES = {"regression": root_mean_squared_error, "count": mean_poisson_deviance, "binary": log_loss}
@@ -56,7 +59,10 @@ def report() -> None:
     results = pd.concat(
         {model: pd.DataFrame(stored(model)["tables"]).T for model in MODELS}, axis=1
     )
-    loss, seconds = (results.xs(figure, axis=1, level=1) for figure in ("loss", "seconds"))
+    loss, seconds = (
+        results.xs(figure, axis=1, level=1).reindex(columns=list(MODELS))
+        for figure in ("loss", "seconds")
+    )
     ratios = pd.DataFrame(
         {
             "loss / EBM, main": loss["cwboost-main"] / loss["ebm-main"],
@@ -72,6 +78,7 @@ def report() -> None:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", DataWarning)  # the test rows have some unseen levels
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", metavar="model", help=", ".join(MODELS))
     parser.add_argument("--tables", nargs="+")

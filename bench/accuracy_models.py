@@ -1,4 +1,4 @@
-"""The contestants of the accuracy benchmark. Each fits and returns a function that predicts means."""
+"""The accuracy benchmark's models. Each fits, and returns a function that predicts means."""
 
 from collections.abc import Callable
 from functools import partial

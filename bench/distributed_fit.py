@@ -17,8 +17,9 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
-from cwboost import CWBoostRegressor
 from distributed import Client, LocalCluster, SchedulerPlugin
+
+from cwboost import CWBoostRegressor
 from workloads import Workload
 
 RESULTS = Path(__file__).parent / "results" / "distributed.json"

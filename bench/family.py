@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from ctypes import CDLL
 from pathlib import Path
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
+
+import cwboost as cw
 
 ROWS, ITERATIONS = 10_000, 200
 NUMBERS = [f"x{j}" for j in range(10)]

@@ -14,16 +14,17 @@ import time
 import warnings
 from pathlib import Path
 
-import cwboost
 import numpy as np
 import pandas as pd
-import tables
 from joblib import Parallel, delayed
 from sklearn import multioutput
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
+
+import cwboost
+import tables
 
 RESULTS = Path(__file__).parent / "results"
 FOLDS = 10

@@ -45,6 +45,20 @@ def headline() -> pd.DataFrame:
     return table
 
 
+def floor() -> pd.DataFrame:
+    """What must be spent: setting every learner up, and the iterations of a single one."""
+    rows = {}
+    for name, workload in WORKLOADS.items():
+        data = workload.simulate()
+        rows[name] = {
+            "set-up": fit_seconds(workload, data, iterations=1),
+            "one learner": fit_seconds(workload, data[["x0", "y"]]),
+            "whole fit": fit_seconds(workload, data),
+        }
+    table = pd.DataFrame(rows).T
+    return table.assign(ratio=table["whole fit"] / (table["set-up"] + table["one learner"]))
+
+
 def threads() -> pd.DataFrame:
     """Seconds on one and two threads, and on two while another process keeps a core busy."""
     table = pd.DataFrame(
@@ -196,7 +210,7 @@ def chart(table: pd.DataFrame, path: str) -> None:
 def main() -> None:
     tables = {
         f.__name__: f
-        for f in (headline, threads, scaling, awkward, calls, prediction, memory, huge)
+        for f in (headline, floor, threads, scaling, awkward, calls, prediction, memory, huge)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join(tables))

@@ -7,6 +7,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+
 from cwboost import boost_linear, boost_splines
 
 SIMULATIONS = 100

@@ -3,10 +3,11 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from cwboost import RegressorChain
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold, cross_val_predict
+
+from cwboost import RegressorChain
 
 FEATURES, TARGETS = ["x1", "x2"], ["y1", "y2", "y3"]
 rng = np.random.default_rng(0)

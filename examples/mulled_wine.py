@@ -8,6 +8,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+
 from cwboost import (
     BaselearnerPolynomial,
     BaselearnerPSpline,

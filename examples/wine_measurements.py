@@ -2,12 +2,13 @@
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from cwboost import EnsembleRegressorChain, MultiTargetRegressor, RegressorChain
 from sklearn.datasets import load_wine
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, cross_val_predict
+
+from cwboost import EnsembleRegressorChain, MultiTargetRegressor, RegressorChain
 
 wines = load_wine(as_frame=True).data
 X = wines[["alcohol", "flavanoids"]]

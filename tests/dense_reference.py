@@ -1,4 +1,4 @@
-"""Component-wise boosting as it is defined: dense matrices, and every learner in every iteration."""
+"""Boosting as it is defined: dense matrices, and every learner in every iteration."""
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -9,7 +9,7 @@ MEANS = {"quadratic": lambda f: f, "poisson": np.exp, "binomial": expit}
 
 
 def spline(x, n_knots, degree, differences):
-    """The design and penalty, with a last, unpenalised column for missing values if there are any."""
+    """The design and penalty, with a last, unpenalised column for any missing values."""
     present = ~np.isnan(x)
     low, high = np.nanmin(x), np.nanmax(x)
     knots = low + (high - low) / (n_knots + 1) * np.arange(-degree, n_knots + degree + 2)

@@ -4,9 +4,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
+
+import cwboost as cw
 
 
 def signal(rows=300, seed=0):

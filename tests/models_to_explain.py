@@ -2,11 +2,12 @@
 
 from functools import cache
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
-from entry_points import reloaded
 from sklearn.tree import DecisionTreeRegressor
+
+import cwboost as cw
+from entry_points import reloaded
 
 ODD = "_cost $\\bad{$ <b>&"
 

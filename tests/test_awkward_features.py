@@ -3,14 +3,15 @@
 import datetime
 from decimal import Decimal
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from entry_points import ALL, MODELS, quick_start, r2, reloaded, signal
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+
+import cwboost as cw
+from entry_points import ALL, MODELS, quick_start, r2, reloaded, signal
 
 X, y, truth = signal()
 ROWS = np.arange(len(X))

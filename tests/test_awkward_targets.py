@@ -2,13 +2,14 @@
 
 from functools import partial
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from entry_points import ALL, MODELS, WITH_OFFSET, quick_start, r2, reloaded, signal
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold, PredefinedSplit
+
+import cwboost as cw
+from entry_points import ALL, MODELS, WITH_OFFSET, quick_start, r2, reloaded, signal
 
 X, y, truth = signal()
 ROWS = np.arange(len(X))

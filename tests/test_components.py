@@ -1,9 +1,10 @@
 """Effect decomposition, and selection without bias."""
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
+
+import cwboost as cw
 
 
 def test_the_report_names_the_parts_that_each_feature_needs(tmp_path):

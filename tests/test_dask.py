@@ -6,6 +6,9 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
+
 from cwboost import (
     CWBoostClassifier,
     CWBoostRegressor,
@@ -19,8 +22,6 @@ from cwboost import (
 )
 from cwboost.dask import fit as dask_fit
 from cwboost.dask import survey
-from sklearn.base import clone
-from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
 
 FEATURES = ["a", "b", "g"]
 #: Uneven, with an empty partition and one of a single row.

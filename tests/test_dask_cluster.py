@@ -7,11 +7,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster, get_task_stream
+from sklearn.model_selection import KFold
+
 from cwboost import CWBoostRegressor, DataWarning
 from cwboost.dask import fit as dask_fit
 from cwboost.dask import source
-from distributed import Client, LocalCluster, get_task_stream
-from sklearn.model_selection import KFold
 
 FEATURES = ["a", "b", "g"]
 

@@ -6,8 +6,9 @@ import pkgutil
 import re
 from pathlib import Path
 
-import cwboost
 import pytest
+
+import cwboost
 
 ROOT = Path(__file__).parent.parent
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -3,21 +3,22 @@
 import pickle
 from dataclasses import replace
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import PoissonRegressor
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+
+import cwboost as cw
 from cwboost import BaselearnerCustom as Custom
 from cwboost import BaselearnerDesign as Design
 from cwboost import BaselearnerFunctional as Functional
 from cwboost import BaselearnerPolynomial as Polynomial
 from cwboost import BaselearnerPSpline as Spline
 from cwboost import BaselearnerTensor as Tensor
-from sklearn.linear_model import PoissonRegressor
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 N = 600
 RNG = np.random.default_rng(0)

@@ -5,13 +5,14 @@ import resource
 import sys
 from contextlib import contextmanager
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from entry_points import quick_start, signal
 from numpy.testing import assert_array_equal
+
+import cwboost as cw
+from entry_points import quick_start, signal
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on memory")
 X, y, _ = signal()

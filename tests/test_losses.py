@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from cwboost import _core
-from cwboost.losses.lookup import BY_NAME
 from scipy import optimize, special, stats
 from sklearn.metrics import mean_pinball_loss
+
+import cwboost as cw
+from cwboost import _core
+from cwboost.losses.lookup import BY_NAME
 
 N = 400
 RNG = np.random.default_rng(0)

@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
+
+import cwboost as cw
 from cwboost import BaselearnerPolynomial as Polynomial
 from cwboost import BaselearnerPSpline as Spline
 from cwboost import BaselearnerTensor as Tensor

@@ -4,15 +4,16 @@ import errno
 import json
 import os
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from entry_points import quick_start, reloaded, signal
-from format_1.write import FOLDER, NAMES, answers
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 from sklearn.tree import DecisionTreeRegressor
+
+import cwboost as cw
+from entry_points import quick_start, reloaded, signal
+from format_1.write import FOLDER, NAMES, answers
 
 X, y, truth = signal()
 ROWS = np.arange(300)

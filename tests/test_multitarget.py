@@ -6,16 +6,6 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import pytest
-from cwboost import (
-    CompboostRegressor,
-    CWBoostRegressor,
-    EnsembleRegressorChain,
-    MultiTargetRegressor,
-    RegressorChain,
-    StackedRegressor,
-    arrmse,
-    load,
-)
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import multioutput
 from sklearn.base import BaseEstimator, RegressorMixin, clone
@@ -27,6 +17,17 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_va
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
+
+from cwboost import (
+    CompboostRegressor,
+    CWBoostRegressor,
+    EnsembleRegressorChain,
+    MultiTargetRegressor,
+    RegressorChain,
+    StackedRegressor,
+    arrmse,
+    load,
+)
 
 KINDS = [MultiTargetRegressor, RegressorChain, EnsembleRegressorChain, StackedRegressor]
 FOLDS = KFold(4, shuffle=True, random_state=1)

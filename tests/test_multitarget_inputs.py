@@ -5,6 +5,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
 from cwboost import (
     BaselearnerPolynomial,
     CompboostRegressor,
@@ -18,10 +23,6 @@ from cwboost import (
     boost_linear,
     boost_splines,
 )
-from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 MAIN_EFFECTS = CWBoostRegressor(interactions=0)
 rng = np.random.default_rng(0)

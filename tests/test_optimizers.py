@@ -2,11 +2,12 @@
 
 from itertools import islice
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+
+import cwboost as cw
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(300, 5)) + RNG.normal(size=(300, 1))).add_prefix("x")

@@ -7,13 +7,14 @@ import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
-import cwboost as cw
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib import dates
-from models_to_explain import KINDS, ODD, fitted, table
 from numpy.testing import assert_allclose, assert_array_equal
+
+import cwboost as cw
+from models_to_explain import KINDS, ODD, fitted, table
 
 
 def legend(ax):

@@ -4,11 +4,12 @@ import ctypes
 import runpy
 from pathlib import Path
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import LowLevelCallable
+
+import cwboost as cw
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "plugins" / "plugins.py"
 SCALAR = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double, ctypes.c_double)

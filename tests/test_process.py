@@ -10,13 +10,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import cwboost as cw
 import joblib
 import numpy as np
 import pytest
-from entry_points import quick_start, reloaded, signal
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+
+import cwboost as cw
+from entry_points import quick_start, reloaded, signal
 
 X, y, _ = signal()
 X = X.assign(g=np.where(np.arange(300) % 3, "u", "v"))

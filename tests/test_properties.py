@@ -7,18 +7,19 @@ import pickle
 import tempfile
 from pathlib import Path
 
-import cwboost as cw
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from cwboost.storage import files, schema
-from entry_points import reloaded, signal
-from format_1.write import FOLDER, NAMES, new_rows
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from numpy.testing import assert_allclose, assert_array_equal
+
+import cwboost as cw
+from cwboost.storage import files, schema
+from entry_points import reloaded, signal
+from format_1.write import FOLDER, NAMES, new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::cwboost.DataWarning")
 SEEDED = settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))

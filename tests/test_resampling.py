@@ -3,15 +3,16 @@
 import pickle
 from pathlib import Path
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from cwboost.resampling.stability import error_bounds
-from cwboost.resampling.stopping import lowest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold, LeaveOneOut, PredefinedSplit, TimeSeriesSplit
 from sklearn.tree import DecisionTreeRegressor
+
+import cwboost as cw
+from cwboost.resampling.stability import error_bounds
+from cwboost.resampling.stopping import lowest
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best iteration is the last:cwboost.DataWarning")
 

@@ -3,12 +3,13 @@
 import io
 import unicodedata
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from entry_points import signal
 from numpy.testing import assert_array_equal
+
+import cwboost as cw
+from entry_points import signal
 
 X, y, _ = signal(120)
 ROWS = np.arange(120)

@@ -1,11 +1,12 @@
 """Coefficients, effect tables, explanations and calibration."""
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
 import pytest
-from models_to_explain import KINDS, ODD, fitted, table
 from numpy.testing import assert_allclose, assert_array_equal
+
+import cwboost as cw
+from models_to_explain import KINDS, ODD, fitted, table
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from cwboost import BaselearnerCompiled, Compboost, LossCompiled
 
 

@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
-import cwboost as cw
 import numpy as np
 import pandas as pd
+
+import cwboost as cw
 
 FOLDER = Path(__file__).parent
 NAMES = ["every_term", "classes", "survival", "curves", "custom_loss", "estimator", "chain"]

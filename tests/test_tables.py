@@ -53,6 +53,11 @@ def test_a_rating_table_multiplies_out_to_the_prediction():
     assert_allclose(product * np.exp(data.o), model.predict(type="response"))
 
 
+def test_negative_zero_is_labelled_zero():
+    data = pd.DataFrame({"x": [-0.0, 1.0] * 5, "y": [0, 1] * 5})
+    assert list(cw.boost_splines(data, "y").effect_table(data).loc["x"].index) == ["0", "1"]
+
+
 def test_bands_are_cut_where_asked():
     model, data = fitted("splines")
     effects = model.effect_table(data, {ODD: [0.25, 0.5], "when": [pd.Timestamp("2024-06-01")]})

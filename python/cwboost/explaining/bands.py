@@ -26,6 +26,7 @@ def value_texts(feature: Feature, values: Floats) -> list[str]:
     """Short texts, with as many digits as it takes to tell distinct values apart."""
     if feature.kind != "number":
         return as_given(feature, values).astype(str).fillna("(missing)").tolist()
+    values = values + 0.0  # or a rounded −0.3 would show as "-0"
     for digits in range(6, 18):
         texts = [f"{value:.{digits}g}" if value == value else "(missing)" for value in values]
         if len(set(texts)) == len(np.unique(values)):

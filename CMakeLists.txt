@@ -49,7 +49,8 @@ endif()
 
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE engine)
-target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+# No time is spent in the bindings, and optimising them takes long.
+target_compile_options(_core PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 install(TARGETS _core DESTINATION cwboost)
 
 # Parsing Eigen and pybind11 anew for every file would take most of the build time.

@@ -84,14 +84,14 @@ def test_running_out_of_memory_is_an_error_that_the_model_outlives():
 
 
 def growth(work, times):
-    """In bytes, after a tenth as much work again to fill caches."""
+    """In bytes, at the median rate of ten stretches: a leak shows in all, a new arena in one."""
     used = []
-    for count in (times // 10, times):
-        for _ in range(count):
+    for _ in range(11):
+        for _ in range(times // 10):
             work()
         gc.collect()
         used.append(psutil.Process().memory_info().rss)
-    return used[1] - used[0]
+    return 10 * np.median(np.diff(used))
 
 
 def test_memory_stays_flat_over_ten_thousand_fits():

@@ -9,7 +9,6 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_KNOTS") = limits::knots;
   module.attr("MAX_DENSE_COLUMNS") = limits::dense_columns;
   module.attr("MAX_COEFFICIENTS") = limits::coefficients;
-  module.attr("MAX_MATRIX_ENTRIES") = limits::matrix_entries;
   module.attr("MAX_ITERATIONS") = limits::iterations;
   bindings::bind_designs(module);
   bindings::bind_losses(module);

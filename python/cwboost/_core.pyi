@@ -7,7 +7,6 @@ import enum
 import numpy
 import numpy.typing
 import typing
-__all__: list[str] = ['Axis', 'AxisKind', 'AxisShape', 'Banded', 'BoostOptions', 'Booster', 'Design', 'FoldRows', 'KnotRule', 'LearnerSpec', 'Logger', 'Loss', 'MAX_COEFFICIENTS', 'MAX_DEGREE', 'MAX_DENSE_COLUMNS', 'MAX_ITERATIONS', 'MAX_KNOTS', 'MAX_MATRIX_ENTRIES', 'Margin', 'MenuSpec', 'Path', 'Predictor', 'Problem', 'PythonSums', 'Resample', 'Round', 'RoundOptions', 'RoundsResult', 'RowLearner', 'RowSums', 'Stall', 'StepRule', 'Stop', 'Targets', 'Term', 'TermRows', 'absolute_loss', 'available_threads', 'baseline_hazard', 'binomial_loss', 'capsule_address', 'column_ranges', 'compiled_learner', 'compiled_loss', 'cox_loss', 'density_penalty', 'difference_penalty', 'expectile_loss', 'fit_margins', 'functional_loss', 'gamma_loss', 'held_out_logger', 'huber_loss', 'iteration_logger', 'locate_margins', 'merits', 'multinomial_loss', 'negative_binomial_loss', 'poisson_loss', 'product_traces', 'python_learner', 'python_loss', 'quadratic_loss', 'quantile_loss', 'risk_logger', 'run_rounds', 'tensor_penalty', 'time_logger', 'tweedie_loss']
 class Banded:
     @staticmethod
     def from_dense(symmetric: typing.Annotated[numpy.typing.ArrayLike, numpy.float64, "[m, n]"]) -> Banded:
@@ -356,4 +355,3 @@ MAX_DEGREE: int = 10
 MAX_DENSE_COLUMNS: int = 4000
 MAX_ITERATIONS: int = 10000000
 MAX_KNOTS: int = 2000
-MAX_MATRIX_ENTRIES: int = 50000000

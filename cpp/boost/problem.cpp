@@ -30,8 +30,7 @@ void fit_from_rows(Learners& learners, const Problem& problem) {
     return problem.terms[j].rows.design->gram(problem.targets.weight_data());
   });
   const bool plain = learners.mandatory.empty() && problem.options.momentum == 0;
-  if (plain && problem.loss->bind(problem.targets)->traits().quadratic &&
-      GramTracking::suits(learners.optional)) {
+  if (plain && problem.loss->traits().quadratic && GramTracking::suits(learners.optional)) {
     Designs designs;
     for (const Term& term : problem.terms) designs.push_back(term.rows.design);
     learners.cross = std::make_shared<CrossGram>(std::move(designs), problem.targets.weights);

@@ -9,7 +9,9 @@ namespace {
 
 class Quadratic : public PointwiseLoss<Quadratic> {
  public:
-  Traits traits() const override { return {.scores = targets().y->cols(), .quadratic = true}; }
+  Traits traits() const override {
+    return {.scores = targets().y ? targets().y->cols() : 1, .quadratic = true};
+  }
 
   auto kernel() const {
     return [](double y, double f) { return Point{0.5 * (y - f) * (y - f), y - f, 1}; };

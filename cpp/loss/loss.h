@@ -47,6 +47,7 @@ class Loss {
   virtual ~Loss() = default;
   std::unique_ptr<Loss> bind(Targets targets) const;
   const Targets& targets() const { return targets_; }
+  /// Only `scores` may depend on the targets.
   virtual Traits traits() const { return {}; }
 
   /// The summed weighted loss, less `constant()`.

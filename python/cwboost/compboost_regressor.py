@@ -19,6 +19,7 @@ from .estimators.arguments import (
     prediction_table,
     record_names,
     sample_weights,
+    target_name,
     training_table,
 )
 from .estimators.regressor import CWBoostRegressor
@@ -94,13 +95,12 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         _refuse_dask(X)
         table, notes = training_table(self, X, y), Notes()
         column, taken = aligned_column(y, "y", X, table, notes), set(table.names)
-        target = unique_name("y" if column.name is None else str(column.name), taken)
+        target = unique_name(target_name(column), taken)
         roles, weights = {target: column.array}, None
         if sample_weight is not None:
             weights = unique_name("sample_weight", taken)
             roles[weights] = pd.array(sample_weights(sample_weight, X, table, notes))
-        frame = pd.DataFrame(table.data).set_axis(table.names, axis=1)
-        data = Table(pd.concat([frame, pd.DataFrame(roles, frame.index)], axis=1))
+        data = Table(table.frame_with(roles))
         loss = self._self_tuning()._loss()
         with one_warning():
             warn(notes.sentences())

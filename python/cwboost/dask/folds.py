@@ -20,9 +20,8 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import check_random_state
 
-from .._checks import whole
 from .._typing import Floats, Integers
-from ..estimators.folds import MAX_FOLDS, deal, make_folds
+from ..estimators.folds import deal, fold_count, make_folds
 from ..intake.training import NONE
 from ..intake.values import factorize
 from ..model.outcome import Observed
@@ -101,7 +100,7 @@ def fold_rules(
     if not (cv is None or isinstance(cv, Integral)):
         return _split(cv, sizes)
     random = check_random_state(random_state)
-    count = whole("cv", 5 if cv is None else cv, 2, MAX_FOLDS)
+    count = fold_count(cv)
     if groups is None:
         count = min(count, sizes["count"].sum())
         firsts = np.cumsum(sizes["count"]) - sizes["count"]

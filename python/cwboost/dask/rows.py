@@ -12,7 +12,7 @@ import pandas as pd
 from dask.sizeof import sizeof
 
 from .._typing import Data, Floats
-from ..estimators.arguments import aligned_column, is_dask
+from ..estimators.arguments import aligned_column, is_dask, target_name
 from ..intake.features import Notes
 from ..intake.table import Table
 from ..intake.targets import read_numbers, read_weights
@@ -34,7 +34,7 @@ class Rows:
 
     @property
     def target(self) -> str:
-        return "y" if self.y.name is None else str(self.y.name)
+        return target_name(self.y)
 
     def weighted(self) -> tuple[Table, pd.Series[Any], Floats]:
         """The features, targets and weights of the rows that count."""

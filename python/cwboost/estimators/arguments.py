@@ -77,15 +77,18 @@ def aligned_column(values: Any, role: str, X: Data, table: Table, notes: Notes) 
                 f"{role} should be a 1d array, got an array of shape {array.shape} instead."
             )
         column = pd.Series(array.ravel())
-    if len(column) != table.rows:
-        raise ValueError(
-            f"X and {role} have inconsistent numbers of samples: {table.rows} and {len(column)}."
-        )
-    note_misalignment(values, role, X, notes)
+    check_pairing(values, len(column), role, X, table.rows, notes)
     return column
 
 
-def note_misalignment(values: Any, role: str, X: Data, notes: Notes) -> None:
+def target_name(column: pd.Series[Any]) -> str:
+    return "y" if column.name is None else str(column.name)
+
+
+def check_pairing(values: Any, count: int, role: str, X: Data, rows: int, notes: Notes) -> None:
+    """The `count` rows of `values` must pair, by position, with the `rows` of X."""
+    if count != rows:
+        raise ValueError(f"X and {role} have inconsistent numbers of samples: {rows} and {count}.")
     if not (isinstance(values, pd.Series | pd.DataFrame) and isinstance(X, pd.DataFrame)):
         return
     if not values.index.equals(X.index) and values.index.isin(X.index).all():

@@ -24,6 +24,7 @@ from .arguments import (
     prediction_table,
     record_names,
     sample_weights,
+    target_name,
     training_table,
 )
 from .assemble import assemble
@@ -150,7 +151,7 @@ class SelfTuning(BaseEstimator):  # type: ignore[misc]
         offset = None if self.offset is None else table.resolve(self.offset, "offset column")
         outcome, observed = learn_outcome(
             table,
-            {"y" if target.name is None else str(target.name): target},
+            {target_name(target): target},
             self._loss(),
             sample_weights(sample_weight, X, table, notes),
             offset,

@@ -28,6 +28,10 @@ class Folds:
     refit: bool = False
 
 
+def fold_count(cv: object) -> int:
+    return whole("cv", 5 if cv is None else cv, 2, MAX_FOLDS)
+
+
 def partition(fold_of_row: Integers, count: int, weights: Floats) -> Folds:
     folds = range(count)
     return Folds(
@@ -57,7 +61,7 @@ def make_folds(
     weights = observed.all_weights
     kept = slice(None) if observed.kept is None else observed.kept
     if cv is None or isinstance(cv, Integral):
-        count = whole("cv", 5 if cv is None else cv, 2, MAX_FOLDS)
+        count = fold_count(cv)
         codes = (
             None
             if groups is None

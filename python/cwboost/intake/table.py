@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -122,6 +122,11 @@ class Table:
                 before, row, after = error.args
                 error.args = before, self._origin[row], after
             raise
+
+    def frame_with(self, extra: Mapping[str, Any]) -> pd.DataFrame:
+        """A frame under this table's names, with the `extra` columns after its own."""
+        frame = pd.DataFrame(self.data).set_axis(self.names, axis=1)
+        return pd.concat([frame, pd.DataFrame(extra, frame.index)], axis=1) if extra else frame
 
     def series(self, name: str) -> pd.Series[Any]:
         if isinstance(self.data, pd.DataFrame):

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
 
-from .._checks import unique_name, unknown, whole
+from .._checks import unique_name, unknown
 from .._typing import Data, Floats, Integers, Labels
-from ..estimators.arguments import aligned_column, note_misalignment, sample_weights
-from ..estimators.folds import MAX_FOLDS
+from ..estimators.arguments import aligned_column, check_pairing, sample_weights
+from ..estimators.folds import MAX_FOLDS, fold_count
 from ..intake.features import Notes
 from ..intake.table import Table
 from ..intake.targets import refuse_rows
@@ -66,18 +66,10 @@ def target_cells(table: Table, names: Sequence[str], kept: Any = True) -> Floats
     return cells
 
 
-def check_pairing(Y: Data, targets: Table, role: str, X: Data, rows: int, notes: Notes) -> None:
-    if targets.rows != rows:
-        raise ValueError(
-            f"X and {role} have inconsistent numbers of samples: {rows} and {targets.rows}."
-        )
-    note_misalignment(Y, role, X, notes)
-
-
 def read_known(known: Data, X: Data, table: Table, names: Sequence[str], notes: Notes) -> Floats:
     """Rows × targets, NaN where unknown. `known` may lack targets, and may hold X's columns too."""
     given = target_table(known, names)
-    check_pairing(known, given, "known", X, table.rows, notes)
+    check_pairing(known, given.rows, "known", X, table.rows, notes)
     for name in given.names:
         if name not in names and name not in table.positions:
             raise unknown("target in known", name, names)
@@ -127,7 +119,7 @@ def read_rows(
     targets = target_table(Y)
     if not targets.positions:
         raise ValueError("Y has no columns. It needs one for each target.")
-    check_pairing(Y, targets, "Y", X, table.rows, notes)
+    check_pairing(Y, targets.rows, "Y", X, table.rows, notes)
     weights, kept = None, np.ones(table.rows, bool)
     if sample_weight is not None:
         kept = sample_weights(sample_weight, X, table, notes) > 0
@@ -140,7 +132,7 @@ def read_rows(
             raise ValueError(f"The target {name!r} is missing (NaN) in every row. Drop it from Y.")
         _refuse_leak(table, name, column)
     if isinstance(cv, Integral):
-        cv = whole("cv", cv, 2, MAX_FOLDS)
+        cv = fold_count(cv)
     elif cv is not None:
         cv = _splits(cv, X, cells[:, 0], groups, kept)
     if not kept.all():
@@ -160,5 +152,4 @@ def with_inputs(table: Table, inputs: Mapping[str, Floats]) -> Data:
     """What a link sees: a frame if X is one and else an array, with the inputs after X."""
     if table.is_array:
         return np.column_stack([table.data, *inputs.values()]) if inputs else np.asarray(table.data)
-    frame = pd.DataFrame(table.data).set_axis(table.names, axis=1)
-    return pd.concat([frame, pd.DataFrame(inputs, frame.index)], axis=1) if inputs else frame
+    return table.frame_with(inputs)

@@ -18,6 +18,7 @@ from .._checks import choice, gathered_notes, warn
 from .._runtime import check_jobs, thread_count
 from .._typing import Data, Floats
 from ..estimators.arguments import (
+    check_pairing,
     is_dask,
     prediction_table,
     record_names,
@@ -27,7 +28,7 @@ from ..estimators.arguments import (
 from ..estimators.regressor import CWBoostRegressor
 from ..intake.features import Notes, require_columns
 from ..intake.table import Table
-from .arguments import check_pairing, read_known, read_rows, target_cells, target_table
+from .arguments import read_known, read_rows, target_cells, target_table
 from .graph import Graph, Link
 from .known import given_known, shrunk_covariance
 from .links import LinkFitter
@@ -242,7 +243,7 @@ class LinkedRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # typ
         with _one_warning() as notes:
             predictions, names = self.predict(X), self.target_names_
             targets = target_table(Y, names)
-            check_pairing(Y, targets, "Y", X, len(predictions), notes)
+            check_pairing(Y, targets.rows, "Y", X, len(predictions), notes)
             weights = _weights(sample_weight, X, targets, notes)
         truth = target_cells(targets, names, weights > 0)
         return target_scores(truth, predictions, self.target_means_, names, weights)

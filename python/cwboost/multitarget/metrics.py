@@ -10,9 +10,10 @@ from sklearn.metrics import r2_score
 
 from .._checks import listed, warn
 from .._typing import Data, Floats
+from ..estimators.arguments import check_pairing
 from ..intake.features import Notes
 from ..intake.targets import refuse_rows
-from .arguments import check_pairing, target_cells, target_table
+from .arguments import target_cells, target_table
 
 
 def target_scores(
@@ -56,7 +57,7 @@ def arrmse(Y_true: Data, Y_pred: Data, Y_train: Data) -> float:
     if tables[1].rows != tables[0].rows:
         raise ValueError(f"Y_true has {tables[0].rows} rows, but Y_pred has {tables[1].rows}.")
     notes = Notes()
-    check_pairing(Y_pred, tables[1], "Y_pred", Y_true, tables[0].rows, notes)
+    check_pairing(Y_pred, tables[1].rows, "Y_pred", Y_true, tables[0].rows, notes)
     warn(notes.sentences())
     truth, predictions, training = (target_cells(table, names) for table in tables)
     gaps = np.asarray((np.isnan(predictions) & ~np.isnan(truth)).any(axis=1))

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._checks import whole
-from .._typing import Floats, Integers
-from ..intake.features import Feature, Notes
-from .grids import as_given
+from cwboost.base.checks import whole
+from cwboost.base.typing import Floats, Integers
+from cwboost.data.features import Feature, Notes
+from cwboost.explaining.grids import as_given
 
 
 def quantile_edges(values: Floats, weights: Floats, count: int) -> Floats:

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._checks import listed, whole
-from .._typing import Data, Floats
-from ..intake.features import require_columns
-from ..intake.table import Table
-from ..model.fit import Fit
-from ..model.outcome import Observed
-from .bands import quantile_edges
-from .columns import beside, row_weights
-from .parts import present, score_labels
+from cwboost.base.checks import listed, whole
+from cwboost.base.typing import Data, Floats
+from cwboost.data.features import require_columns
+from cwboost.data.observed import Observed
+from cwboost.data.table import Table
+from cwboost.explaining.bands import quantile_edges
+from cwboost.explaining.columns import beside, row_weights
+from cwboost.explaining.parts import present, score_labels
+from cwboost.model.additive import AdditiveModel
 
 
-def _binned(fit: Fit, y: Floats, predicted: Floats, weights: Floats, bins: int) -> pd.DataFrame:
+def _binned(
+    fit: AdditiveModel, y: Floats, predicted: Floats, weights: Floats, bins: int
+) -> pd.DataFrame:
     edges = quantile_edges(predicted, weights, bins)
     cell = np.searchsorted(edges, predicted, side="right") - 1
     weight = np.bincount(cell, weights)
@@ -26,7 +28,7 @@ def _binned(fit: Fit, y: Floats, predicted: Floats, weights: Floats, bins: int) 
     observed = np.bincount(cell, weights * y) / weight
     if fit.outcome.loss.estimates != "mean":
         # The constant that the loss would add to the bin's predictions.
-        loss = fit.outcome.loss._engine(None, "fixed")
+        loss = fit.outcome.loss.engine(None, "fixed")
         for position in range(len(edges)):
             rows = cell == position
             targets = Observed(y[rows, None], weights[rows], predicted[rows]).engine()
@@ -36,7 +38,7 @@ def _binned(fit: Fit, y: Floats, predicted: Floats, weights: Floats, bins: int) 
 
 
 def calibration_table(
-    fit: Fit, data: Data, target: Any, bins: int, sample_weight: Any
+    fit: AdditiveModel, data: Data, target: Any, bins: int, sample_weight: Any
 ) -> pd.DataFrame:
     bins, outcome = whole("bins", bins, 1, 10_000), fit.outcome
     if len(outcome.target) > 1:
@@ -48,9 +50,9 @@ def calibration_table(
         require_columns(table, outcome.target)
     (name,) = outcome.target
     column = table.series(name) if target is None else beside(data, table, target, "y")
-    observed = outcome._observe(table, {name: column}, row_weights(fit, data, table, sample_weight))
+    observed = outcome.observe(table, {name: column}, row_weights(fit, data, table, sample_weight))
     y, weights = observed.y[:, 0], observed.all_weights
-    predicted = outcome.loss._response(present(fit, fit.scores(observed.rows_of(table))))
+    predicted = outcome.loss.inverse_link(present(fit, fit.scores(observed.rows_of(table))))
     labels: list[Any] = score_labels(fit)
     if labels == [None]:
         return _binned(fit, y, predicted[:, 0], weights, bins)

@@ -8,12 +8,12 @@ from itertools import compress, product
 import numpy as np
 import pandas as pd
 
-from .. import _core
-from .._typing import Floats
-from ..learners.transforms import CurveScores, Powers
-from ..model.fit import Fit
-from ..model.terms import Term, own_scale
-from .parts import present, score_labels
+from cwboost import _core
+from cwboost.base.typing import Floats
+from cwboost.explaining.parts import present, score_labels
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.terms import Term, own_scale
+from cwboost.model.transforms import CurveScores, Powers
 
 _INTERCEPT = ("intercept", "")
 _MISSING = "(missing)"
@@ -23,7 +23,7 @@ def _powers(degree: int) -> list[str]:
     return ["linear", *(f"power {power}" for power in range(2, degree + 1))]
 
 
-def _keys(fit: Fit, group: str, term: Term, count: int) -> list[tuple[str, str]]:
+def _keys(fit: AdditiveModel, group: str, term: Term, count: int) -> list[tuple[str, str]]:
     """The feature and the label of each of a term's coefficients."""
     numbered = [(group, f"{term.name}[{position}]") for position in range(count)]
     if len(term.inputs) == 2:
@@ -41,8 +41,8 @@ def _keys(fit: Fit, group: str, term: Term, count: int) -> list[tuple[str, str]]
     return numbered[: count - shape.missing] + [(group, _MISSING)] * shape.missing
 
 
-def coefficient_table(fit: Fit) -> pd.DataFrame:
-    totals: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros_like(fit.path.start))
+def coefficient_table(fit: AdditiveModel) -> pd.DataFrame:
+    totals: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros_like(fit.start))
     totals[_INTERCEPT] += fit.effects.constant
     for group, positions in fit.terms_by_group.items():
         for j in positions:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._checks import warn
-from .._typing import Data, Floats
-from ..intake.beside import aligned_column
-from ..intake.features import Notes
-from ..intake.table import Table
-from ..intake.targets import read_numbers, read_weights
-from ..model.fit import Fit
+from cwboost.base.checks import warn
+from cwboost.base.typing import Data, Floats
+from cwboost.data.beside import aligned_column
+from cwboost.data.features import Notes
+from cwboost.data.table import Table
+from cwboost.data.targets import read_numbers, read_weights
+from cwboost.model.additive import AdditiveModel
 
 
 def beside(data: Data, table: Table, values: Any, role: str) -> pd.Series[Any]:
@@ -24,7 +24,7 @@ def beside(data: Data, table: Table, values: Any, role: str) -> pd.Series[Any]:
     return column
 
 
-def row_weights(fit: Fit, data: Data, table: Table, given: Any) -> Floats:
+def row_weights(fit: AdditiveModel, data: Data, table: Table, given: Any) -> Floats:
     """Not rescaled, so that their sums mean what they do in the data."""
     if table.rows == 0:
         raise ValueError("The data has no rows.")

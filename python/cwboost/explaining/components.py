@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import pandas as pd
 
-from .._checks import number
-from ..model.fit import Fit
+from cwboost.base.checks import number
+from cwboost.model.additive import AdditiveModel
 
 PARTS = ("linear", "nonlinear", "category")
 
 
-def components(fit: Fit, min_share: float) -> pd.DataFrame:
+def components(fit: AdditiveModel, min_share: float) -> pd.DataFrame:
     """The table of `Model.get_components`."""
     number("min_share", min_share, 0, 1, closed=True)
-    drops = fit.path.drops(fit.iteration, len(fit.terms))
+    drops = fit.importance
     total = drops.sum() or 1.0
     shares = {name: dict.fromkeys(PARTS, 0.0) for name in fit.features}
     for term, drop in zip(fit.terms, drops, strict=True):
         if not term.features:
             continue
         feature = term.features[0]
-        part = term.name.removeprefix(f"{feature}_").partition("_")[0]
+        part = term.kind
         if part not in PARTS or len(term.features) > 1:
             raise ValueError(
                 f"Components need a model from boost_components, but this one has {term.name!r}."

@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._checks import unknown
-from .._typing import Data, Floats, Integers, Name
-from ..intake.values import label_of
-from ..model.effects import Effects
-from ..model.fit import Fit
-from .bands import cut
-from .columns import row_weights
-from .parts import present, score_labels
+from cwboost.base.checks import unknown
+from cwboost.base.typing import Data, Floats, Integers, Name
+from cwboost.data.values import label_of
+from cwboost.explaining.bands import cut
+from cwboost.explaining.columns import row_weights
+from cwboost.explaining.parts import present, score_labels
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.effects import Effects
 
 Bands = int | Mapping[Name, int | Sequence[Any]]
 
 
-def _has_log_link(fit: Fit) -> bool:
+def _has_log_link(fit: AdditiveModel) -> bool:
     loss = fit.outcome.loss
     return loss.log_link or getattr(loss, "response", None) is np.exp
 
 
 def _cells(
-    fit: Fit,
+    fit: AdditiveModel,
     features: Sequence[str],
     columns: Mapping[str, Floats],
     mass: Floats,
@@ -61,7 +61,7 @@ def _base_position(group: str, labels: list[str], mass: Floats, base: Mapping[st
 
 
 def effect_table(
-    fit: Fit,
+    fit: AdditiveModel,
     data: Data,
     bands: Bands,
     relativities: bool,
@@ -98,7 +98,7 @@ def effect_table(
             continue
         features = list(dict.fromkeys(fit.terms[positions[0]].features))
         cell, labels = _cells(fit, features, columns, mass, chosen)
-        by_row = Effects(fit.terms, own, np.zeros_like(fit.path.start)).total(columns, len(kept))
+        by_row = Effects(fit.terms, own, np.zeros_like(fit.start)).total(columns, len(kept))
         cell_mass = np.bincount(cell, mass).astype(float)
         totals = [np.bincount(cell, mass * score) for score in present(fit, by_row).T]
         effect = np.column_stack(totals) / cell_mass[:, None]

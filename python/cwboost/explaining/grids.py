@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _core
-from .._typing import Floats
-from ..intake.features import Feature
+from cwboost import _core
+from cwboost.base.typing import Floats
+from cwboost.data.features import Feature
 
 
 def as_given(feature: Feature, values: Floats) -> pd.Index[Any]:

@@ -11,33 +11,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _core
-from .._checks import listed, unknown
-from .._typing import Floats, Name
-from ..learners.transforms import CurveScores
-from ..model.effects import Effects
-from ..model.fit import Fit
-from ..model.terms import Term, own_scale
-from .grids import Grid
+from cwboost import _core
+from cwboost.base.checks import listed, unknown
+from cwboost.base.typing import Floats, Name
+from cwboost.explaining.grids import Grid
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.effects import Effects
+from cwboost.model.terms import Term, own_scale
+from cwboost.model.transforms import CurveScores
 
 
-def score_labels(fit: Fit) -> list[Any]:
+def score_labels(fit: AdditiveModel) -> list[Any]:
     """What each score is for: a class or a target column. A single score has the label None."""
-    if present(fit, fit.path.start[None, :]).shape[1] == 1:
+    if present(fit, fit.start[None, :]).shape[1] == 1:
         return [None]
     classes = fit.outcome.classes
     return list(fit.outcome.target) if classes is None else classes.tolist()
 
 
-def present(fit: Fit, scores: Floats) -> Floats:
+def present(fit: AdditiveModel, scores: Floats) -> Floats:
     """The engine's scores as users get them, but always as rows × scores."""
-    shown = fit.outcome.loss._present(scores)
+    shown = fit.outcome.loss.present(scores)
     return shown[:, None] if shown.ndim == 1 else shown
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    fit: Fit
+    fit: AdditiveModel
     name: str
     #: Positions in `fit.terms`. All are functions of the same features.
     positions: Sequence[int]
@@ -45,7 +45,7 @@ class Part:
     level: int | None = None
 
     @classmethod
-    def named(cls, fit: Fit, name: Name | Sequence[Name]) -> Part:
+    def named(cls, fit: AdditiveModel, name: Name | Sequence[Name]) -> Part:
         groups = fit.terms_by_group
         several = isinstance(name, list | tuple)
         wanted = [
@@ -145,14 +145,14 @@ class Part:
         """
         own = {j: coefficients[j] for j in self.positions if j in coefficients}
         if self.curve is not None:
-            function = np.zeros((len(self.curve.grid), len(self.fit.path.start)))
+            function = np.zeros((len(self.curve.grid), len(self.fit.start)))
             function += sum(own_scale(self.fit.terms[j], values)[1:] for j, values in own.items())
             return present(self.fit, function)
         mesh = np.meshgrid(*(grid.points for grid in self.grids), indexing="ij")
         columns = {name: axis.ravel() for name, axis in zip(self.features, mesh, strict=True)}
         if self.multiplier is not None:
             columns[self.multiplier] = np.ones(mesh[0].size)
-        shift = np.zeros_like(self.fit.path.start)
+        shift = np.zeros_like(self.fit.start)
         for j in own if center and len(columns) == 1 and self.level is None else ():
             if len(inputs := self.fit.terms[j].inputs) == 1:
                 shift -= inputs[0].axis.shape.mean @ own[j]

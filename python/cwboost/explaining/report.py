@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from .. import __version__
-from ..model.fitted import FittedModel
+from cwboost import __version__
+from cwboost.model.fitted import FittedModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +24,7 @@ _TEMPLATES = Environment(
 def _facts(model: FittedModel, leading: int) -> dict[str, Any]:
     importance = model.get_feature_importance()
     shares = importance / (importance.sum() or 1)
-    return {"summary": model._summary(), "shares": shares.head(leading), "used": len(shares)}
+    return {"summary": model.describe(), "shares": shares.head(leading), "used": len(shares)}
 
 
 def notebook_view(model: FittedModel) -> str:
@@ -46,8 +46,8 @@ def _image(ax: Axes) -> str:
 
 
 def write_report(model: FittedModel, path: str | PathLike[str], num_feat: int) -> None:
-    from ..plots.overview import draw_on_one_scale, leading_parts
-    from ..plots.training import plot_importance, plot_risk
+    from cwboost.plots.overview import draw_on_one_scale, leading_parts
+    from cwboost.plots.training import plot_importance, plot_risk
 
     parts = leading_parts(model, num_feat)
     panels = [_panel() for _ in parts]

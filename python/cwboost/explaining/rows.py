@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from .._typing import Data
-from ..intake.table import Table
-from ..model.fitted import FittedModel
+from cwboost.base.typing import Data
+from cwboost.data.table import Table
+from cwboost.model.fitted import FittedModel
 
 
 def one_row(row: Data) -> Table:

@@ -9,17 +9,18 @@ from typing import ClassVar
 
 import numpy as np
 
-from .. import _core
-from .._checks import listed, number, whole
-from .._typing import Floats
-from ..intake.training import TrainingFeatures
-from ..model.terms import Input, Opaque, Transform
+from cwboost import _core
+from cwboost.base.checks import listed, number, whole
+from cwboost.base.typing import Floats
+from cwboost.data.training import TrainingFeatures
+from cwboost.model.terms import Input, Opaque, TermKind, Transform
 
 
 @dataclass(slots=True)
-class Bound:
+class Plan:
     """A base-learner on its training rows: a design, or else an opaque learner and its columns."""
 
+    kind: TermKind
     inputs: tuple[Input, ...] = ()
     design: _core.Design | None = None
     spec: _core.LearnerSpec = field(default_factory=_core.LearnerSpec)
@@ -27,27 +28,32 @@ class Bound:
     columns: Sequence[Floats] = ()
 
     @classmethod
-    def on(cls, name: str, margin: _core.Margin, spec: _core.LearnerSpec) -> Bound:
-        return cls((Input((name,), margin.axis),), _core.Design(margin), spec)
+    def on(cls, kind: TermKind, name: str, margin: _core.Margin, spec: _core.LearnerSpec) -> Plan:
+        return cls(kind, (Input((name,), margin.axis),), _core.Design(margin), spec)
 
     @classmethod
     def product(
-        cls, names: Sequence[str], margins: Sequence[_core.Margin], spec: _core.LearnerSpec
-    ) -> Bound:
+        cls,
+        kind: TermKind,
+        names: Sequence[str],
+        margins: Sequence[_core.Margin],
+        spec: _core.LearnerSpec,
+    ) -> Plan:
         """On two margins, the outer one first."""
         inputs = tuple(Input((n,), m.axis) for n, m in zip(names, margins, strict=True))
-        return cls(inputs, _core.Design(*margins), spec)
+        return cls(kind, inputs, _core.Design(*margins), spec)
 
     @classmethod
     def dense(
         cls,
+        kind: TermKind,
         data: TrainingFeatures,
         names: tuple[str, ...],
         transform: Transform,
         spec: _core.LearnerSpec,
-    ) -> Bound:
+    ) -> Plan:
         margin = data.dense_margin(transform([data.columns[name] for name in names]))
-        return cls((Input(names, margin.axis, transform),), _core.Design(margin), spec)
+        return cls(kind, (Input(names, margin.axis, transform),), _core.Design(margin), spec)
 
     def engine_rows(self) -> _core.TermRows:
         if self.opaque is not None:
@@ -60,15 +66,15 @@ class Baselearner(ABC):
     """The base of all base-learners. Each is a frozen dataclass of its parameters."""
 
     #: Whether one constant column leaves the whole group without an effect.
-    _needs_every_feature: ClassVar[bool] = False
+    needs_every_feature: ClassVar[bool] = False
 
     @property
-    def _other_features(self) -> tuple[str | int, ...]:
+    def other_features(self) -> tuple[str | int, ...]:
         """Columns that it reads besides those it is added for."""
         return ()
 
     @abstractmethod
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         """One learner for each group of features. Many come at once, for threads to share.
 
         A group of several may name constant columns, which `data.features` lacks.

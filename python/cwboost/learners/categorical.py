@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .. import _core
-from .._checks import flag
-from ..intake.training import TrainingFeatures, levels_shape
-from .base import Baselearner, Bound, check_smoothing
+from cwboost import _core
+from cwboost.base.checks import flag
+from cwboost.data.training import TrainingFeatures, levels_shape
+from cwboost.learners.base import Baselearner, Plan, check_smoothing
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,13 @@ class BaselearnerCategorical(Baselearner):
     def __post_init__(self) -> None:
         check_smoothing(self.penalty, self.df, unpenalised=int(flag("intercept", self.intercept)))
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         names = self._single_features(data, groups, factor=True)
         margins = data.margins(names, levels_shape(1))
-        return [Bound.on(n, m, self._spec(m.axis)) for n, m in zip(names, margins, strict=True)]
+        return [
+            Plan.on("category", n, m, self._spec(m.axis))
+            for n, m in zip(names, margins, strict=True)
+        ]
 
     def _spec(self, axis: _core.Axis) -> _core.LearnerSpec:
         if self.intercept:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._checks import whole
-from .._typing import Floats
-from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound
-from .pointers import address_of
+from cwboost import _core
+from cwboost.base.checks import whole
+from cwboost.base.pointers import address_of
+from cwboost.base.typing import Floats
+from cwboost.data.training import TrainingFeatures
+from cwboost.learners.base import Baselearner, Plan
 
 _FIT = "void (const double *, int64_t, int64_t, const double *, const double *, double *)"
 _PREDICT = "void (const double *, int64_t, int64_t, const double *, double *)"
@@ -49,10 +49,14 @@ class BaselearnerCompiled(Baselearner):
     def _addresses(self) -> tuple[int, int]:
         return address_of("fit", self.fit, _FIT), address_of("predict", self.predict, _PREDICT)
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         checked = [self._numeric_features(data, group, positional=True) for group in groups]
         return [
-            Bound(opaque=_Compiled(names, self), columns=[data.columns[name] for name in names])
+            Plan(
+                "custom",
+                opaque=_Compiled(names, self),
+                columns=[data.columns[name] for name in names],
+            )
             for names in checked
         ]
 

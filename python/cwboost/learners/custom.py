@@ -11,11 +11,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from .. import _core
-from .._typing import Floats
-from ..intake.features import Feature
-from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound, mean_of
+from cwboost import _core
+from cwboost.base.typing import Floats
+from cwboost.data.features import Feature
+from cwboost.data.training import TrainingFeatures
+from cwboost.learners.base import Baselearner, Plan, mean_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class BaselearnerCustom(Baselearner):
         if isinstance(self.estimator, type) or not all(hasattr(self.estimator, m) for m in methods):
             raise TypeError(f"estimator must be a scikit-learn regressor, not {self.estimator!r}.")
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         from sklearn.base import clone  # slow to import, and needed by no other base-learner
 
         bound = []
@@ -46,7 +46,9 @@ class BaselearnerCustom(Baselearner):
             names = tuple(name for name in group if name in data.features)
             encodings = tuple(_Encoding.learn(data, data.features[name]) for name in names)
             opaque = _Regressor(names, encodings, cloudpickle.dumps(clone(self.estimator)))
-            bound.append(Bound(opaque=opaque, columns=[data.columns[name] for name in names]))
+            bound.append(
+                Plan("custom", opaque=opaque, columns=[data.columns[name] for name in names])
+            )
         return bound
 
 

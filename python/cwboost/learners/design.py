@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from .. import _core
-from .._checks import listed
-from .._typing import Floats
-from ..intake.features import Feature
-from ..intake.training import TrainingFeatures, levels_shape
-from ..intake.values import label_of
-from .base import Baselearner, Bound, check_smoothing
-from .transforms import UserDesign, call_design, complete_rows, dense_matrix
+from cwboost import _core
+from cwboost.base.checks import listed
+from cwboost.base.typing import Floats
+from cwboost.data.features import Feature
+from cwboost.data.training import TrainingFeatures, levels_shape
+from cwboost.data.values import label_of
+from cwboost.learners.base import Baselearner, Plan, check_smoothing
+from cwboost.model.transforms import UserDesign, call_design, complete_rows, dense_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class BaselearnerDesign(Baselearner):
             )
         check_smoothing(0, self.df)
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         return [
             self._bind_factor(data, data.features[group[0]])
             if len(group) == 1 and data.features[group[0]].is_factor
@@ -59,13 +59,15 @@ class BaselearnerDesign(Baselearner):
             for group in groups
         ]
 
-    def _bind_factor(self, data: TrainingFeatures, feature: Feature) -> Bound:
+    def _bind_factor(self, data: TrainingFeatures, feature: Feature) -> Plan:
         """The rows stay codes, and the design is a map on the side of the coefficients."""
         function = self.design if callable(self.design) else self._look_up
         table = call_design(function, np.array(feature.levels, object))
         span = linalg.block_diag(table, np.eye(int(feature.missing)))
         (margin,) = data.margins([feature.name], levels_shape(1))
-        return Bound.on(feature.name, margin, self._spec(table.shape[1], feature.missing, span))
+        return Plan.on(
+            "design", feature.name, margin, self._spec(table.shape[1], feature.missing, span)
+        )
 
     def _look_up(self, labels: Any) -> pd.DataFrame:
         assert isinstance(self.design, pd.DataFrame)
@@ -77,7 +79,7 @@ class BaselearnerDesign(Baselearner):
             raise ValueError(f"The design has no row for the levels {listed(absent)}.")
         return table.loc[list(labels)]
 
-    def _bind_numbers(self, data: TrainingFeatures, group: tuple[str, ...]) -> Bound:
+    def _bind_numbers(self, data: TrainingFeatures, group: tuple[str, ...]) -> Plan:
         if not callable(self.design):
             raise ValueError(
                 f"A design that is a data frame needs one factor, not {listed(group)}. "
@@ -99,7 +101,7 @@ class BaselearnerDesign(Baselearner):
                 )
         missing = len(values) < data.table.rows
         transform = UserDesign(self.design, design.shape[1], missing)
-        return Bound.dense(data, names, transform, self._spec(design.shape[1], missing))
+        return Plan.dense("design", data, names, transform, self._spec(design.shape[1], missing))
 
     def _spec(self, count: int, missing: bool, span: Floats | None = None) -> _core.LearnerSpec:
         if count > _core.MAX_DENSE_COLUMNS:

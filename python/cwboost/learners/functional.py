@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _core
-from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound, check_basis, check_smoothing, mean_of
-from .curves import check_grid_length, grid_axis, read_grid, trapezoid_weights
-from .transforms import CurveScores
+from cwboost import _core
+from cwboost.data.curves import check_grid_length, grid_axis, read_grid, trapezoid_weights
+from cwboost.data.training import TrainingFeatures
+from cwboost.learners.base import Baselearner, Plan, check_basis, check_smoothing, mean_of
+from cwboost.model.transforms import CurveScores
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class BaselearnerFunctional(Baselearner):
         check_basis(self.degree, self.n_knots, self.differences)
         check_smoothing(0, self.df, unpenalised=self.differences + 1)
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         return [self._bind_curve(data, group) for group in groups]
 
-    def _bind_curve(self, data: TrainingFeatures, group: tuple[str, ...]) -> Bound:
+    def _bind_curve(self, data: TrainingFeatures, group: tuple[str, ...]) -> Plan:
         if len(group) < 2:
             raise ValueError(f"BaselearnerFunctional needs a list of columns, not {group[0]!r}.")
         grid = np.linspace(0, 1, len(group)) if self.grid is None else np.array(self.grid)
@@ -61,4 +61,6 @@ class BaselearnerFunctional(Baselearner):
         )
         differences = _core.difference_penalty(axis, self.differences).times(np.eye(axis.size))
         penalty = _core.Banded.from_dense(np.pad(differences, (1, 0)))
-        return Bound.dense(data, names, transform, _core.LearnerSpec(penalty, df=self.df))
+        return Plan.dense(
+            "functional", data, names, transform, _core.LearnerSpec(penalty, df=self.df)
+        )

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .. import _core
-from .._checks import flag, whole
-from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound
-from .transforms import Powers
+from cwboost import _core
+from cwboost.base.checks import flag, whole
+from cwboost.data.training import TrainingFeatures
+from cwboost.learners.base import Baselearner, Plan
+from cwboost.model.terms import TermKind
+from cwboost.model.transforms import Powers
 
 
 @dataclass(frozen=True)
@@ -33,21 +34,27 @@ class BaselearnerPolynomial(Baselearner):
         whole("degree", self.degree, 1, _core.MAX_DEGREE)
         flag("intercept", self.intercept)
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         if any(len(group) > 1 for group in groups):
             return [self._bind_several(data, group) for group in groups]
         names = [name for (name,) in groups]
         whole_fit, by_level = _core.LearnerSpec(), _core.LearnerSpec(by_level=True)
         return [
-            Bound.on(name, margin, by_level if data.features[name].is_factor else whole_fit)
+            Plan.on("category", name, margin, by_level)
+            if data.features[name].is_factor
+            else Plan.on(self._kind, name, margin, whole_fit)
             for name, margin in zip(names, self._margins(data, names), strict=True)
         ]
+
+    @property
+    def _kind(self) -> TermKind:
+        return "linear" if self.degree == 1 else "polynomial"
 
     def _margins(self, data: TrainingFeatures, names: Sequence[str]) -> list[_core.Margin]:
         kind = _core.AxisKind.polynomial
         return data.margins(names, _core.AxisShape(kind, self.degree, intercept=self.intercept))
 
-    def _bind_several(self, data: TrainingFeatures, group: tuple[str, ...]) -> Bound:
+    def _bind_several(self, data: TrainingFeatures, group: tuple[str, ...]) -> Plan:
         names = self._numeric_features(data, group)
         shapes = [margin.axis.shape for margin in self._margins(data, names)]
         powers = Powers(
@@ -57,4 +64,4 @@ class BaselearnerPolynomial(Baselearner):
             tuple(shape.scale for shape in shapes),
             tuple(shape.missing for shape in shapes),
         )
-        return Bound.dense(data, names, powers, _core.LearnerSpec())
+        return Plan.dense(self._kind, data, names, powers, _core.LearnerSpec())

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._checks import choice, flag, number
-from .._typing import Floats
-from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound, check_basis, check_smoothing
+from cwboost import _core
+from cwboost.base.checks import choice, flag, number
+from cwboost.base.typing import Floats
+from cwboost.data.training import TrainingFeatures
+from cwboost.learners.base import Baselearner, Plan, check_basis, check_smoothing
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class BaselearnerPSpline(Baselearner):
         return self.differences if self.cyclic is None else min(self.differences, 1)
 
     @property
-    def _other_features(self) -> tuple[str | int, ...]:
+    def other_features(self) -> tuple[str | int, ...]:
         return () if self.by is None else (self.by,)
 
     def _margins(self, data: TrainingFeatures, names: Sequence[str]) -> list[_core.Margin]:
@@ -135,7 +135,7 @@ class BaselearnerPSpline(Baselearner):
             ordered=size,
         )
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         names = self._single_features(data, groups, factor=False)
         margins = dict(zip(names, self._margins(data, names), strict=True))
         if self.by is not None:
@@ -147,12 +147,16 @@ class BaselearnerPSpline(Baselearner):
             key = margin.axis.size, margin.axis.missing
             if self.centered or key not in shared:
                 shared[key] = self._spec(margin.axis)
-            bound.append(Bound.on(name, margin, shared[key]))
+            bound.append(
+                Plan.on("nonlinear" if self.centered else "spline", name, margin, shared[key])
+            )
         return bound
 
-    def _bind_by(self, data: TrainingFeatures, by: str, name: str, margin: _core.Margin) -> Bound:
+    def _bind_by(self, data: TrainingFeatures, by: str, name: str, margin: _core.Margin) -> Plan:
         if by == name:
             raise ValueError(f"by must be another column than the feature {name!r}.")
         line = _core.AxisShape(_core.AxisKind.polynomial, 1, intercept=False)
         (outer,) = data.margins([by], line)
-        return Bound.product((by, name), (outer, margin), self._spec(margin.axis, outer.axis.size))
+        return Plan.product(
+            "varying", (by, name), (outer, margin), self._spec(margin.axis, outer.axis.size)
+        )

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
-from .. import _core
-from .._checks import listed, unknown
-from .._typing import Name
-from ..intake.training import TrainingFeatures
-from .base import Baselearner, Bound, check_smoothing
-from .spline import BaselearnerPSpline
+from cwboost import _core
+from cwboost.base.checks import listed, unknown
+from cwboost.base.typing import Name
+from cwboost.data.training import TrainingFeatures
+from cwboost.learners.base import Baselearner, Plan, check_smoothing
+from cwboost.learners.spline import BaselearnerPSpline
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class BaselearnerTensor(Baselearner):
         The periods of cyclic features by name, such as `{"hour": (0, 24)}`.
     """
 
-    _needs_every_feature = True
+    needs_every_feature = True
 
     degree: int = 3
     n_knots: int = 10
@@ -55,10 +55,10 @@ class BaselearnerTensor(Baselearner):
             self.degree, self.n_knots, differences=self.differences, knots=knots, cyclic=period
         )
 
-    def _bind(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Bound]:
+    def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         return [self._bind_pair(data, group) for group in groups]
 
-    def _bind_pair(self, data: TrainingFeatures, pair: tuple[str, ...]) -> Bound:
+    def _bind_pair(self, data: TrainingFeatures, pair: tuple[str, ...]) -> Plan:
         if len(pair) != 2:
             raise ValueError(f"BaselearnerTensor takes two features, not {listed(pair)}.")
         numeric = [name for name in pair if not data.features[name].is_factor]
@@ -80,4 +80,4 @@ class BaselearnerTensor(Baselearner):
         of_missing = prod(f + m.axis.missing for f, m in zip(free, margins, strict=True))
         df = None if self.df is None else self.df + of_missing - prod(free)
         spec = _core.LearnerSpec(_core.tensor_penalty(*penalties), self.penalty, df)
-        return Bound.product(names, margins, spec)
+        return Plan.product("interaction", names, margins, spec)

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .. import _core
-from .._checks import listed
-from .._typing import Floats, Labels
-from ..intake.targets import read_numbers
+from cwboost import _core
+from cwboost.base.checks import listed
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.targets import read_numbers
 
 TargetColumns: TypeAlias = "dict[str, pd.Series[Any]]"
 
@@ -35,12 +35,12 @@ class Loss(ABC):
     constant_curvature: ClassVar[bool] = False
 
     @abstractmethod
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss: ...
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss: ...
 
-    def _learn_classes(self, columns: TargetColumns) -> Labels | None:
+    def learn_classes(self, columns: TargetColumns) -> Labels | None:
         return None
 
-    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+    def read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
         """The targets as the engine takes them: a matrix with a row for each row."""
         name, column = only_target(self, columns)
         y = read_numbers(column, "target", name)
@@ -50,14 +50,14 @@ class Loss(ABC):
     def _check(self, y: Floats, name: str) -> None:  # noqa: B027
         """Refuse targets for which the loss is undefined."""
 
-    def _check_learnable(self, y: Floats, name: str) -> None:  # noqa: B027
+    def check_learnable(self, y: Floats, name: str) -> None:  # noqa: B027
         """Refuse training targets for which no constant is best."""
 
-    def _present(self, scores: Floats) -> Floats:
+    def present(self, scores: Floats) -> Floats:
         """The engine's n × K scores as users get them. This must be linear."""
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def _response(self, scores: Floats) -> Floats:
+    def inverse_link(self, scores: Floats) -> Floats:
         return scores
 
 
@@ -65,7 +65,7 @@ class LogLinkLoss(Loss):
     scale = "log scale"
     log_link = True
 
-    def _response(self, scores: Floats) -> Floats:
+    def inverse_link(self, scores: Floats) -> Floats:
         return np.exp(scores)
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _core
-from .._checks import listed
-from .._typing import Floats, Labels
-from ..intake.targets import learn_classes, read_classes
-from .base import Loss, TargetColumns, only_target
+from cwboost import _core
+from cwboost.base.checks import listed
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.targets import learn_classes, read_classes
+from cwboost.losses.base import Loss, TargetColumns, only_target
 
 MAX_CLASSES = 1000
 
@@ -16,7 +16,7 @@ MAX_CLASSES = 1000
 class _LabelLoss(Loss):
     target_kind = "classes"
 
-    def _learn_classes(self, columns: TargetColumns) -> Labels:
+    def learn_classes(self, columns: TargetColumns) -> Labels:
         name, column = only_target(self, columns)
         classes = learn_classes(column, name)
         if len(classes) > MAX_CLASSES:
@@ -25,7 +25,7 @@ class _LabelLoss(Loss):
             )
         return classes
 
-    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+    def read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
         name, column = only_target(self, columns)
         if classes is None:
             raise ValueError(f"{type(self).__name__} needs a model that was trained on classes.")
@@ -39,11 +39,11 @@ class LossBinomial(_LabelLoss):
     name = "binomial"
     scale = "log odds"
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.binomial_loss()
 
-    def _learn_classes(self, columns: TargetColumns) -> Labels:
-        classes = super()._learn_classes(columns)
+    def learn_classes(self, columns: TargetColumns) -> Labels:
+        classes = super().learn_classes(columns)
         if len(classes) > 2:
             raise ValueError(
                 f"LossBinomial needs two classes, but the target {listed(columns)} has "
@@ -51,7 +51,7 @@ class LossBinomial(_LabelLoss):
             )
         return classes
 
-    def _response(self, scores: Floats) -> Floats:
+    def inverse_link(self, scores: Floats) -> Floats:
         with np.errstate(over="ignore"):
             shares: Floats = np.reciprocal(1 + np.exp(-scores))
         return shares
@@ -64,10 +64,10 @@ class LossMultinomial(_LabelLoss):
     name = "multinomial"
     scale = "log probability"
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.multinomial_loss(0 if classes is None else len(classes))
 
-    def _response(self, scores: Floats) -> Floats:
+    def inverse_link(self, scores: Floats) -> Floats:
         shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         return shares

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from .. import _core
-from .._typing import Floats, Labels
-from ..learners.pointers import address_of
-from .custom import UserLoss
+from cwboost import _core
+from cwboost.base.pointers import address_of
+from cwboost.base.typing import Floats, Labels
+from cwboost.losses.custom import UserLoss
 
 _SIGNATURE = "double (double, double)"
 
@@ -38,9 +38,9 @@ class LossCompiled(UserLoss):
     def __post_init__(self) -> None:
         if not (self.response is None or callable(self.response)):
             raise TypeError(f"response must be a function, not {self.response!r}.")
-        self._engine(None, "auto")
+        self.engine(None, "auto")
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.compiled_loss(
             address_of("loss", self.loss, _SIGNATURE),
             address_of("gradient", self.gradient, _SIGNATURE),

@@ -5,9 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from .. import _core
-from .._typing import Floats, Labels
-from .base import Loss
+from cwboost import _core
+from cwboost.base.typing import Floats, Labels
+from cwboost.losses.base import Loss
 
 RowFunction = Callable[[Floats, Floats], Floats]
 
@@ -18,7 +18,7 @@ class UserLoss(Loss):
     name = "custom"
     response: Callable[[Floats], Floats] | None
 
-    def _response(self, scores: Floats) -> Floats:
+    def inverse_link(self, scores: Floats) -> Floats:
         if self.response is None:
             raise ValueError(
                 f'predict(type="response") needs {type(self).__name__}(..., response=...), '
@@ -67,7 +67,7 @@ class LossCustom(UserLoss):
             ):
                 raise TypeError(f"{role} must be a function, not {function!r}.")
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.python_loss(self._evaluate, self._start)
 
     def _start(self, y: Floats) -> float:

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from .. import _core
-from .._checks import whole
-from .._typing import Floats, Labels
-from ..intake.targets import read_numbers
-from ..learners.curves import check_grid_length, grid_axis, read_grid, trapezoid_weights
-from .base import Loss, TargetColumns
+from cwboost import _core
+from cwboost.base.checks import whole
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.curves import check_grid_length, grid_axis, read_grid, trapezoid_weights
+from cwboost.data.targets import read_numbers
+from cwboost.losses.base import Loss, TargetColumns
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,14 +43,14 @@ class LossFunctional(Loss):
         grid = f"{len(self.grid)} points from {self.grid[0]:g} to {self.grid[-1]:g}"
         return f"LossFunctional(<{grid}>, degree={self.degree}, n_knots={self.n_knots})"
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.functional_loss(_basis(self), trapezoid_weights(np.array(self.grid)))
 
-    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+    def read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
         check_grid_length(self.grid, len(columns))
         return np.column_stack([read_numbers(c, "target", name) for name, c in columns.items()])
 
-    def _present(self, scores: Floats) -> Floats:
+    def present(self, scores: Floats) -> Floats:
         curves: Floats = np.einsum("ik,tk->it", scores, _basis(self))
         return curves
 

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from .._checks import choice
-from ..intake.targets import holds_labels
-from . import positive, residual
-from .base import Loss, TargetColumns
-from .classification import LossBinomial, LossMultinomial
-from .functional import LossFunctional
-from .survival import LossCox
+from cwboost.base.checks import choice
+from cwboost.data.targets import holds_labels
+from cwboost.losses import positive, residual
+from cwboost.losses.base import Loss, TargetColumns
+from cwboost.losses.classification import LossBinomial, LossMultinomial
+from cwboost.losses.functional import LossFunctional
+from cwboost.losses.survival import LossCox
 
 _BUILT_IN: list[type[Loss]] = [
     residual.LossQuadratic,
@@ -39,7 +39,7 @@ def as_loss(loss: Loss | str) -> Loss:
 
 
 def label_loss(columns: TargetColumns) -> Loss:
-    classes = LossMultinomial()._learn_classes(columns)
+    classes = LossMultinomial().learn_classes(columns)
     return LossBinomial() if len(classes) == 2 else LossMultinomial()
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from .. import _core
-from .._checks import number
-from .._typing import Floats, Labels
-from ..intake.rows import refuse_rows
-from .base import LogLinkLoss
+from cwboost import _core
+from cwboost.base.checks import number
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.rows import refuse_rows
+from cwboost.losses.base import LogLinkLoss
 
 
 class _NonNegativeLoss(LogLinkLoss):
@@ -14,7 +14,7 @@ class _NonNegativeLoss(LogLinkLoss):
         advice = f"{type(self).__name__} needs values of 0 or more."
         refuse_rows(y < 0, y, f"The target {name!r} is negative", advice)
 
-    def _check_learnable(self, y: Floats, name: str) -> None:
+    def check_learnable(self, y: Floats, name: str) -> None:
         if not y.any():
             raise ValueError(
                 f"The target {name!r} is all zeros. {type(self).__name__} needs a positive value."
@@ -27,7 +27,7 @@ class LossPoisson(_NonNegativeLoss):
 
     name = "poisson"
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.poisson_loss()
 
 
@@ -38,7 +38,7 @@ class LossNegativeBinomial(_NonNegativeLoss):
     name = "negative_binomial"
     has_dispersion = True
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.negative_binomial_loss()
 
 
@@ -58,7 +58,7 @@ class LossTweedie(_NonNegativeLoss):
     def __post_init__(self) -> None:
         number("power", self.power, 1, 2)
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.tweedie_loss(self.power)
 
 
@@ -69,7 +69,7 @@ class LossGamma(LogLinkLoss):
     name = "gamma"
     has_dispersion = True
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.gamma_loss()
 
     def _check(self, y: Floats, name: str) -> None:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from .. import _core
-from .._checks import number
-from .._typing import Labels
-from .base import Loss
+from cwboost import _core
+from cwboost.base.checks import number
+from cwboost.base.typing import Labels
+from cwboost.losses.base import Loss
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class LossQuadratic(Loss):
     name = "quadratic"
     constant_curvature = True
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.quadratic_loss()
 
 
@@ -26,7 +26,7 @@ class LossAbsolute(Loss):
     name = "absolute"
     estimates = "quantile"
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.absolute_loss(smooth=step != "fixed")
 
 
@@ -47,7 +47,7 @@ class LossQuantile(Loss):
     def __post_init__(self) -> None:
         number("quantile", self.quantile, 0, 1)
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.quantile_loss(self.quantile, smooth=step != "fixed")
 
 
@@ -69,7 +69,7 @@ class LossHuber(Loss):
         if self.delta is not None:
             number("delta", self.delta, 0)
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.huber_loss(self.delta)
 
 
@@ -90,5 +90,5 @@ class LossExpectile(Loss):
     def __post_init__(self) -> None:
         number("expectile", self.expectile, 0, 1)
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.expectile_loss(self.expectile)

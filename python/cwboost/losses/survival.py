@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _core
-from .._checks import listed
-from .._typing import Floats, Labels
-from ..intake.rows import refuse_rows
-from ..intake.targets import read_numbers
-from .base import LogLinkLoss, TargetColumns
+from cwboost import _core
+from cwboost.base.checks import listed
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.rows import refuse_rows
+from cwboost.data.targets import read_numbers
+from cwboost.losses.base import LogLinkLoss, TargetColumns
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class LossCox(LogLinkLoss):
     scale = "log hazard"
     target_kind = "survival"
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.cox_loss()
 
-    def _read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
+    def read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
         if len(columns) != 2:
             raise ValueError(f'LossCox needs target=("time", "event"), not {listed(columns)}.')
         time_name, event_name = columns
@@ -37,6 +37,6 @@ class LossCox(LogLinkLoss):
         refuse_rows(~np.isin(event, (0, 1)), event, problem, "Use 1 for events and 0 if censored.")
         return np.column_stack([time, event])
 
-    def _check_learnable(self, y: Floats, name: str) -> None:
+    def check_learnable(self, y: Floats, name: str) -> None:
         if not y[:, 1].any():
             raise ValueError(f"Every time in {name!r} is censored. LossCox needs an event.")

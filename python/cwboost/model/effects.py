@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .. import _core
-from .._checks import unique_name
-from .._typing import Floats
-from .terms import Input, Term
+from cwboost import _core
+from cwboost.base.checks import unique_name
+from cwboost.base.typing import Floats
+from cwboost.model.terms import Input, Term
 
 
 def group_names(terms: Sequence[Term]) -> dict[frozenset[str], str]:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from .._checks import choice, whole
-from .._runtime import thread_count
-from .._typing import Data, Floats, Labels
-from ..losses.base import Loss
-from .effects import group_names
-from .fit import Fit
-from .terms import own_scale
+from cwboost.base.checks import choice, whole
+from cwboost.base.runtime import thread_count
+from cwboost.base.typing import Data, Floats, Labels
+from cwboost.losses.base import Loss
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.effects import group_names
+from cwboost.model.history import Snapshot
+from cwboost.model.terms import own_scale
 
 _NEED_ROWS = (
     "add_baselearner",
@@ -30,8 +29,8 @@ _NEED_ROWS = (
 class FittedModel:
     """Predictions and the figures of a fit."""
 
-    def __init__(self, fit: Fit, n_jobs: int | None = None) -> None:
-        self._state: Fit | None = fit
+    def __init__(self, snapshot: Snapshot, n_jobs: int | None = None) -> None:
+        self._state: Snapshot | None = snapshot
         self.n_jobs = n_jobs
 
     if not TYPE_CHECKING:  # or a type checker would accept any attribute
@@ -45,58 +44,60 @@ class FittedModel:
             return super().__getattribute__(name)
 
     @property
-    def _fit(self) -> Fit:
+    def snapshot(self) -> Snapshot:
         assert self._state is not None
         return self._state
 
     @property
+    def additive(self) -> AdditiveModel:
+        return self.snapshot.model
+
+    @property
     def iteration(self) -> int:
         """The current iteration."""
-        return self._fit.iteration
+        return self.snapshot.iteration
 
     @property
     def loss(self) -> Loss:
         """The loss that was minimised."""
-        return self._fit.outcome.loss
+        return self.additive.outcome.loss
 
     @property
     def classes(self) -> Labels | None:
         """The sorted class labels, if the target has classes."""
-        return self._fit.outcome.classes
+        return self.additive.outcome.classes
 
     @property
     def intercept(self) -> float | Floats:
         """The starting constant; an array if there are several scores."""
-        start = self.loss._present(self._fit.path.start[None, :].copy())[0]
+        start = self.loss.present(self.additive.start[None, :].copy())[0]
         return start if np.ndim(start) else float(start)
 
     @property
     def dispersion(self) -> float | None:
         """The estimated Gamma shape or negative binomial θ, at the current iteration."""
-        fit = self._fit
-        estimated = self.loss.has_dispersion and fit.path.state.all()
-        return float(fit.path.state[fit.iteration]) if estimated else None
+        return (self.additive.state or None) if self.loss.has_dispersion else None
 
     @property
     def baselearner_names(self) -> list[str]:
         """The names of all base-learners, in the order in which they were added."""
-        return [name for term in self._fit.terms for name in term.learner_names]
+        return [name for term in self.additive.terms for name in term.learner_names]
 
     def train(self, iterations: int) -> Self:
         """Set the model to an iteration that it has already reached, and return it."""
-        fit = self._fit
-        if whole("iterations", iterations, 0) > fit.path.iterations:
+        history = self.snapshot.history
+        if whole("iterations", iterations, 0) > history.path.iterations:
             raise ValueError(
                 f"This model holds no training rows, so it cannot go past iteration "
-                f"{fit.path.iterations}. To train on later, pickle a Compboost."
+                f"{history.path.iterations}. To train on later, pickle a Compboost."
             )
-        self._state = replace(fit, iteration=int(iterations))
+        self._state = history.snapshot(int(iterations))
         return self
 
     def _scores(self, data: Data) -> Floats:
         if data is None:
             raise ValueError("This model holds no training rows, so pass the data to predict.")
-        return self._fit.scores(data, self.n_jobs)
+        return self.additive.scores(data, self.n_jobs)
 
     def predict(self, data: Data = None, type: str = "link") -> Labels:
         """Predict each row.
@@ -117,11 +118,11 @@ class FittedModel:
         loss, classes = self.loss, self.classes
         if type == "class" and classes is None:
             raise ValueError(f'type="class" needs a model of classes, not one with {loss!r}.')
-        scores = loss._present(self._scores(data))
+        scores = loss.present(self._scores(data))
         if type == "class" and classes is not None:
             likeliest = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
             return np.asarray(classes[likeliest])
-        return scores if type == "link" else loss._response(scores)
+        return scores if type == "link" else loss.inverse_link(scores)
 
     def predict_terms(self, data: Data) -> pd.DataFrame:
         """Split each row's score into its parts.
@@ -132,7 +133,7 @@ class FittedModel:
             A column for each feature or pair (`"a:b"`) in the model, then `intercept` and any
             `offset`. Rows sum to the score. With several scores, columns are (score, part).
         """
-        fit = self._fit
+        fit = self.additive
         table, columns = fit.read(data, self.n_jobs)
         effects = fit.effects
         threads = thread_count(self.n_jobs, table.rows * len(fit.coefficients))
@@ -143,21 +144,20 @@ class FittedModel:
             parts["offset"] = np.outer(
                 fit.outcome.read_offset(table), np.ones(len(effects.constant))
             )
-        stacked = np.stack([self.loss._present(part).T for part in parts.values()], axis=-2)
+        stacked = np.stack([self.loss.present(part).T for part in parts.values()], axis=-2)
         if stacked.ndim == 2:
             return pd.DataFrame(stacked.T, table.index, list(parts), copy=False)
         scores = fit.outcome.target if self.classes is None else self.classes.tolist()
         header = pd.MultiIndex.from_product([scores, list(parts)])
         return pd.DataFrame(stacked.reshape(len(header), table.rows).T, table.index, header)
 
-    def _baseline_hazard(self) -> Floats:
-        fit = self._fit
-        if fit.baseline is None or fit.baseline[0] != fit.iteration:
+    def baseline_hazard(self) -> Floats:
+        if (baseline := self.additive.baseline) is None:
             raise ValueError(
                 "The baseline hazard needs the training rows, so a loaded model has it only for "
                 "the iteration at which it was saved."
             )
-        return fit.baseline[1]
+        return baseline
 
     def predict_survival(self, data: Data, times: Any) -> Floats:
         """The probability of outliving each of `times`, as rows × times, from a Cox model."""
@@ -166,7 +166,7 @@ class FittedModel:
         times = np.atleast_1d(np.asarray(times, float))
         if times.ndim != 1 or np.isnan(times).any():
             raise ValueError(f"times must be a list of numbers, not {times}.")
-        event_times, log_hazard = self._baseline_hazard().T
+        event_times, log_hazard = self.baseline_hazard().T
         reached = np.append(-np.inf, log_hazard)[np.searchsorted(event_times, times, side="right")]
         scores = self._scores(data)
         with np.errstate(over="ignore"):
@@ -175,14 +175,15 @@ class FittedModel:
 
     def get_inbag_risk(self) -> Floats:
         """The mean training loss at iterations 0 … `iteration`."""
-        fit = self._fit
-        return fit.path.risk[: fit.iteration + 1].copy()
+        now = self.snapshot
+        return now.history.path.risk[: now.iteration + 1].copy()
 
     def get_selected_baselearner(self) -> list[str]:
         """The name of the base-learner selected in each iteration."""
-        fit = self._fit
-        terms = fit.path.selected_term[: fit.iteration].tolist()
-        levels = fit.path.selected_first[: fit.iteration].tolist()
+        now = self.snapshot
+        fit, path = now.model, now.history.path
+        terms = path.selected_term[: now.iteration].tolist()
+        levels = path.selected_first[: now.iteration].tolist()
         return [fit.terms[j].learner_names[level] for j, level in zip(terms, levels, strict=True)]
 
     def get_coef(self) -> dict[str, Floats]:
@@ -191,13 +192,13 @@ class FittedModel:
         A polynomial's start with the lowest power. If the feature had missing values, their effect
         comes last. With several scores there is a column for each.
         """
-        fit = self._fit
+        fit = self.additive
         result = {}
         for j, values in fit.coefficients.items():
             term = fit.terms[j]
             if term.opaque is not None:
                 continue
-            shown = self.loss._present(own_scale(term, values)).copy()
+            shown = self.loss.present(own_scale(term, values)).copy()
             if not term.level_names:
                 result[term.name] = shown
             for level in np.flatnonzero(values.any(axis=1)) if term.level_names else ():
@@ -206,44 +207,38 @@ class FittedModel:
 
     def get_logger_data(self) -> pd.DataFrame:
         """A row for each iteration from 1: `_iterations`, then a column for each logger."""
-        fit = self._fit
-        logs = {name: values[1 : fit.iteration + 1] for name, values in fit.logs.items()}
-        return pd.DataFrame({"_iterations": np.arange(1, fit.iteration + 1)} | logs)
+        now = self.snapshot
+        logs = {name: values[1 : now.iteration + 1] for name, values in now.history.logs.items()}
+        return pd.DataFrame({"_iterations": np.arange(1, now.iteration + 1)} | logs)
 
     def get_feature_importance(self) -> pd.Series[float]:
         """The summed drop in training risk, by feature or pair in the model, largest first."""
-        fit = self._fit
-        drops = fit.path.drops(fit.iteration, len(fit.terms))
+        fit = self.additive
         used = [j for j in fit.coefficients if fit.terms[j].features]
         names = group_names([fit.terms[j] for j in used])
         totals = dict.fromkeys(names.values(), 0.0)
         for j in used:
-            totals[names[frozenset(fit.terms[j].features)]] += drops[j]
+            totals[names[frozenset(fit.terms[j].features)]] += fit.importance[j]
         importance = pd.Series(totals, dtype=float, name="risk reduction").rename_axis("feature")
         return importance.sort_values(ascending=False, kind="stable")
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as JSON, with no training rows and no code, for `cwboost.load`."""
-        from ..storage.files import save
-
-        save(self, path)
-
-    def _summary(self) -> dict[str, str]:
-        fit = self._fit
+    def describe(self) -> dict[str, str]:
+        fit = self.additive
         outcome = fit.outcome
         lines = {"Target": ", ".join(outcome.target)}
         if outcome.classes is not None:
             lines["Classes"] = ", ".join(map(str, outcome.classes))
         lines["Base-learners"] = f"{len(self.baselearner_names)} ({len(self.get_coef())} selected)"
-        if fit.learning_rate is not None:
-            lines["Learning rate"] = f"{fit.learning_rate:g}"
-        lines["Iterations"] = str(fit.iteration)
+        history = self.snapshot.kept_history
+        if history is not None and history.learning_rate is not None:
+            lines["Learning rate"] = f"{history.learning_rate:g}"
+        lines["Iterations"] = str(self.iteration)
         constant = ", ".join(f"{value:.6g}" for value in np.atleast_1d(self.intercept)[:6])
         lines["Offset"] = constant + (f" + {outcome.offset}" if outcome.offset else "")
         lines["Loss"] = type(self.loss).__name__ if self.loss.name == "custom" else repr(self.loss)
-        lines["Training risk"] = f"{fit.path.risk[fit.iteration]:.6g}"
+        lines["Training risk"] = f"{fit.risk:.6g}"
         return lines
 
     def __repr__(self) -> str:
-        lines = [f"  {label + ':':<15}{value}" for label, value in self._summary().items()]
+        lines = [f"  {label + ':':<15}{value}" for label, value in self.describe().items()]
         return "\n".join(["Component-wise gradient boosting", *lines])

@@ -7,35 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _core
-from .._checks import listed
-from .._typing import Floats, Integers, Labels
-from ..intake.features import require_columns
-from ..intake.table import Table
-from ..intake.targets import read_numbers, read_weights
-from ..intake.training import NONE
-from ..losses.base import Loss, TargetColumns
-
-
-@dataclass(frozen=True, eq=False)
-class Observed:
-    """The rows of positive weight. Empty `weights` mean ones, and an empty `offset` zeros."""
-
-    y: Floats
-    weights: Floats
-    offset: Floats
-    #: Their positions in the table, if some rows were dropped.
-    kept: Integers | None = None
-
-    @property
-    def all_weights(self) -> Floats:
-        return self.weights if len(self.weights) else np.ones(len(self.y))
-
-    def engine(self) -> _core.Targets:
-        return _core.Targets(self.y, self.weights)
-
-    def rows_of(self, table: Table) -> Table:
-        return table if self.kept is None else table.take(self.kept)
+from cwboost.base.checks import listed
+from cwboost.base.typing import Floats, Integers, Labels
+from cwboost.data.features import require_columns
+from cwboost.data.observed import Observed
+from cwboost.data.table import Table
+from cwboost.data.targets import read_numbers, read_weights
+from cwboost.data.training import NONE
+from cwboost.losses.base import Loss, TargetColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +44,16 @@ class Outcome:
         if self.weights is not None and self.weights in table.positions:
             with table.numbered():
                 weights = read_weights(table.series(self.weights), self.weights)
-        return self._observe(table, {name: table.series(name) for name in self.target}, weights)
+        return self.observe(table, {name: table.series(name) for name in self.target}, weights)
 
-    def _observe(self, table: Table, targets: TargetColumns, weights: Floats) -> Observed:
+    def observe(self, table: Table, targets: TargetColumns, weights: Floats) -> Observed:
         if table.rows == 0:
             raise ValueError("The data has no rows.")
         kept, targets = _without_weightless(targets, weights)
         if kept is not None:
             table, weights = table.take(kept), weights[kept]
         with table.numbered():
-            y = self.loss._read(targets, self.classes)
+            y = self.loss.read(targets, self.classes)
         return Observed(y, NONE if (weights == 1).all() else weights, self.read_offset(table), kept)
 
 
@@ -101,13 +80,13 @@ def learn_outcome(
     weighted = _without_weightless(targets, weights)[1]
     if not isinstance(loss, Loss):
         loss = loss(weighted)
-    outcome = Outcome(tuple(targets), loss, loss._learn_classes(weighted), offset, weights_name)
-    observed = outcome._observe(table, targets, weights)
+    outcome = Outcome(tuple(targets), loss, loss.learn_classes(weighted), offset, weights_name)
+    observed = outcome.observe(table, targets, weights)
     # Gains are sums of squares, which would overflow, or vanish and leave the constant model.
     if (size := np.abs(observed.y).max()) and not 1e-100 < size < 1e100:
         raise ValueError(
             f"The target {listed(targets)} reaches {size:.3g}, but its size must lie between "
             "1e-100 and 1e100. Rescale it."
         )
-    loss._check_learnable(observed.y, outcome.target[0])
+    loss.check_learnable(observed.y, outcome.target[0])
     return outcome, observed

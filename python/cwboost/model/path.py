@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._typing import Floats, Integers
-from .terms import Term
+from cwboost.base.typing import Floats, Integers
+from cwboost.model.terms import Term
 
 
 @dataclass(frozen=True, eq=False)

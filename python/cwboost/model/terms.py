@@ -5,12 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from .. import _core
-from .._typing import Floats
+from cwboost import _core
+from cwboost.base.typing import Floats
+
+#: What a term is. A `"nonlinear"` one is a spline without its line, an `"interaction"` has several
+#: inputs, and a `"design"` or a `"custom"` one is the user's own.
+TermKind: TypeAlias = Literal[
+    "intercept",
+    "linear",
+    "polynomial",
+    "spline",
+    "nonlinear",
+    "category",
+    "varying",
+    "interaction",
+    "functional",
+    "design",
+    "custom",
+]
 
 
 class Transform(Protocol):
@@ -46,9 +62,10 @@ class Input:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Term:
-    """A function of one input, of the product of two, or of none: an intercept, or opaque."""
+    """A function of one input, of the product of several, or of none: an intercept, or opaque."""
 
     name: str
+    kind: TermKind
     inputs: tuple[Input, ...] = ()
     #: If each coefficient is a base-learner of its own, their names.
     level_names: tuple[str, ...] = ()

@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from .._checks import unknown
-from ..intake.values import label_of
-from ..model.fit import Fit
+from cwboost.base.checks import unknown
+from cwboost.data.values import label_of
+from cwboost.model.additive import AdditiveModel
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999933")
@@ -77,7 +77,7 @@ def colors(count: int, ordered: bool = False) -> list[Any]:
     return [tuple(color) for color in colormaps["viridis"](np.linspace(0.85, 0, count))]
 
 
-def on_scale(what: str, fit: Fit) -> str:
+def on_scale(what: str, fit: AdditiveModel) -> str:
     scale = fit.outcome.loss.scale
     return f"{what} ({scale})" if scale else what
 

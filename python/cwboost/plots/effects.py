@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .. import _core
-from .._checks import whole
-from .._typing import Floats
-from ..explaining.grids import Grid
-from ..explaining.parts import Part, score_labels
-from ..losses.functional import LossFunctional
-from ..model.fit import Fit
-from .canvas import COLORS, on_scale, score_position
-from .marks import Series, draw_series, draw_surface
+from cwboost import _core
+from cwboost.base.checks import whole
+from cwboost.base.typing import Floats
+from cwboost.explaining.grids import Grid
+from cwboost.explaining.parts import Part, score_labels
+from cwboost.losses.functional import LossFunctional
+from cwboost.model.history import History, Snapshot
+from cwboost.plots.canvas import COLORS, on_scale, score_position
+from cwboost.plots.marks import Series, draw_series, draw_surface
 
 
 def _effect_label(part: Part, score: Any = None) -> str:
@@ -77,26 +77,29 @@ def _has_line_and_curve(part: Part) -> bool:
     return kinds == {_core.AxisKind.polynomial, _core.AxisKind.spline}
 
 
-def _iterations(fit: Fit, iters: int | Iterable[int]) -> list[int]:
+def _iterations(history: History, iters: int | Iterable[int]) -> list[int]:
     wanted = list(iters) if isinstance(iters, Iterable) else [iters]
     if not wanted:
         raise ValueError("iters must hold at least one iteration.")
-    return sorted({whole("Each of iters", one, 0, fit.path.iterations) for one in wanted})
+    return sorted({whole("Each of iters", one, 0, history.path.iterations) for one in wanted})
 
 
 def plot_effect(
     part: Part,
+    now: Snapshot | None,
     iters: int | Iterable[int] | None = None,
     score: Any = None,
     center: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    fit = part.fit
-    iterations = [fit.iteration] if iters is None else _iterations(fit, iters)
-    last = fit.coefficients if iters is None else fit.path.coefficients(fit.terms, iterations[-1])
+    models, iterations = [part.fit], []
+    if now is not None and iters is not None:
+        iterations = _iterations(now.history, iters)
+        models = [now.history.at(m) for m in iterations]
+    last = models[-1].coefficients
     values = part.values(last, center)
     if iters is not None and len(part.grids) == 1:
-        stages = [part.values(fit.path.coefficients(fit.terms, m), center) for m in iterations[:-1]]
+        stages = [part.values(model.coefficients, center) for model in models[:-1]]
         stacked = np.stack([*stages, values], axis=1)
         series = Series(stacked, iterations, "Iteration", ordered=True)
     elif len(iterations) > 1:

@@ -12,9 +12,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from .._typing import Floats, Integers
-from ..explaining.grids import Grid, as_given
-from .canvas import FAINT, GREY, canvas, colors, label, legend, name_bars, name_ticks
+from cwboost.base.typing import Floats, Integers
+from cwboost.explaining.grids import Grid, as_given
+from cwboost.plots.canvas import FAINT, GREY, canvas, colors, label, legend, name_bars, name_ticks
 
 MOST_LEVELS = 25
 _TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}

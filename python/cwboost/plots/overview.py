@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._checks import whole
-from ..explaining.parts import Part
-from ..model.fitted import FittedModel
-from .effects import plot_effect
+from cwboost.base.checks import whole
+from cwboost.explaining.parts import Part
+from cwboost.model.fitted import FittedModel
+from cwboost.plots.effects import plot_effect
 
 
 def leading_parts(model: FittedModel, count: int) -> list[Part]:
@@ -19,7 +19,7 @@ def leading_parts(model: FittedModel, count: int) -> list[Part]:
     count = whole("num_feat", count, 1, 100)
     parts: list[Part] = []
     for name in model.get_feature_importance().index:
-        if len(parts) < count and (part := Part.named(model._fit, name)).drawable:
+        if len(parts) < count and (part := Part.named(model.additive, name)).drawable:
             parts.append(part)
     return parts
 
@@ -28,7 +28,7 @@ def draw_on_one_scale(parts: Sequence[Part], axes: Sequence[Axes]) -> None:
     """The effects of single features share their limits, so that a small one looks small."""
     scales = []
     for part, ax in zip(parts, axes, strict=True):
-        plot_effect(part, ax=ax)
+        plot_effect(part, None, ax=ax)
         alone = len(part.features) == 1 and part.multiplier is None
         if alone and part.fit.outcome.loss.target_kind != "curve":
             bars = part.grids[0].feature.is_factor

@@ -9,14 +9,14 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .._checks import whole
-from .._typing import Data
-from ..explaining.parts import score_labels
-from ..explaining.rows import contributions, one_row
-from ..intake.table import Table
-from ..model.fit import Fit
-from ..model.fitted import FittedModel
-from .canvas import (
+from cwboost.base.checks import whole
+from cwboost.base.typing import Data
+from cwboost.data.table import Table
+from cwboost.explaining.parts import score_labels
+from cwboost.explaining.rows import contributions, one_row
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.fitted import FittedModel
+from cwboost.plots.canvas import (
     BLUE,
     GREY,
     RED,
@@ -30,7 +30,7 @@ from .canvas import (
 )
 
 
-def _with_value(fit: Fit, row: Table, name: str) -> str:
+def _with_value(fit: AdditiveModel, row: Table, name: str) -> str:
     if name not in fit.features or name in ("intercept", "offset"):
         return name
     value = row.series(name).iloc[0]
@@ -42,7 +42,7 @@ def _with_value(fit: Fit, row: Table, name: str) -> str:
 def plot_waterfall(
     model: FittedModel, data: Data, num_feat: int, score: Any, ax: Axes | None
 ) -> Axes:
-    fit, row = model._fit, one_row(data)
+    fit, row = model.additive, one_row(data)
     table, labels = contributions(model, row), score_labels(fit)
     k = int(table.sum().argmax()) if score is None else score_position(labels, score)
     parts = table.iloc[:, k]
@@ -73,7 +73,7 @@ def plot_waterfall(
     return ax
 
 
-def plot_calibration(fit: Fit, table: pd.DataFrame, ax: Axes | None) -> Axes:
+def plot_calibration(fit: AdditiveModel, table: pd.DataFrame, ax: Axes | None) -> Axes:
     ax, target = canvas(ax), fit.outcome.target[0]
     several = table.index.nlevels > 1
     curves = list(table.groupby(level=0, sort=False)) if several else [(None, table)]

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .._checks import whole
-from .._typing import Floats
-from .canvas import BLUE, FAINT, canvas, count_iterations, label, legend, name_bars
+from cwboost.base.checks import whole
+from cwboost.base.typing import Floats
+from cwboost.plots.canvas import BLUE, FAINT, canvas, count_iterations, label, legend, name_bars
 
 
 def plot_stopping(curves: Floats, best: int, measure: str, ax: Axes | None) -> Axes:

@@ -7,9 +7,18 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .._checks import whole
-from ..model.fitted import FittedModel
-from .canvas import BLUE, FAINT, canvas, colors, count_iterations, label, legend, name_bars
+from cwboost.base.checks import whole
+from cwboost.model.fitted import FittedModel
+from cwboost.plots.canvas import (
+    BLUE,
+    FAINT,
+    canvas,
+    colors,
+    count_iterations,
+    label,
+    legend,
+    name_bars,
+)
 
 
 def plot_importance(model: FittedModel, num_feat: int, ax: Axes | None) -> Axes:
@@ -23,16 +32,17 @@ def plot_importance(model: FittedModel, num_feat: int, ax: Axes | None) -> Axes:
 
 
 def plot_risk(model: FittedModel, ax: Axes | None) -> Axes:
-    fit, ax = model._fit, canvas(ax)
-    risks = [fit.path.risk, *(fit.logs[name] for name in fit.held_out)]
+    now, ax = model.snapshot, canvas(ax)
+    history = now.history
+    risks = [history.path.risk, *(history.logs[name] for name in history.held_out)]
     handles: list[Artist] = []
     for risk, color in zip(risks, colors(len(risks)), strict=True):
         handles += ax.plot(risk, color=color, marker="o" if len(risk) == 1 else "")
-    names = ["training", *fit.held_out]
+    names = ["training", *history.held_out]
     # The whole path is drawn, as what came after the current iteration is why it was chosen.
-    if fit.iteration < fit.path.iterations:
-        handles.append(ax.axvline(fit.iteration, color="black", linestyle=":", linewidth=1))
-        names.append(f"iteration {fit.iteration}")
+    if now.iteration < history.path.iterations:
+        handles.append(ax.axvline(now.iteration, color="black", linestyle=":", linewidth=1))
+        names.append(f"iteration {now.iteration}")
     legend(ax, handles, names)
     count_iterations(ax)
     label(ax.yaxis, "Risk")

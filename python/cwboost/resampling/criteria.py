@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import _core
-from .._checks import choice
-from .._typing import Floats
-from ..model.fit import Fit
-from ..optimizers import OptimizerCoordinateDescent
-from ..training import Training
-from .stopping import lowest
+from cwboost import _core
+from cwboost.base.checks import choice
+from cwboost.base.typing import Floats
+from cwboost.fitting.greedy.optimizers import OptimizerCoordinateDescent
+from cwboost.fitting.greedy.training import Training
+from cwboost.model.history import Snapshot
+from cwboost.resampling.stopping import lowest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,16 +36,16 @@ class InformationCriterion:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the criterion by iteration."""
-        from ..plots.resampling import plot_stopping
+        from cwboost.plots.resampling import plot_stopping
 
         return plot_stopping(self.values[None, :], self.best_iteration, NAMES[self.criterion], ax)
 
 
-def _require_linear(training: Training, fit: Fit) -> None:
+def _require_linear(training: Training, fit: Snapshot) -> None:
     """A hat matrix exists only if every step is the same share of a linear fit."""
     settings = training.settings
     obstacles = {
-        "LossQuadratic": fit.outcome.loss.name != "quadratic",
+        "LossQuadratic": fit.model.outcome.loss.name != "quadratic",
         "the default optimizer": not isinstance(settings.optimizer, OptimizerCoordinateDescent),
         "a fixed step of at most 1": settings.step == "line_search" or settings.learning_rate > 1,
         "base-learners that are not mandatory, monotone or custom": any(training.mandatory)
@@ -89,10 +89,12 @@ class _Selected:
         return np.hstack([other.project(weighted)[None, own] for other, own in columns.items()])
 
 
-def _hat_traces(training: Training, fit: Fit) -> Floats:
+def _hat_traces(training: Training, fit: Snapshot) -> Floats:
     """tr B for I − B = ∏ (I − νH), over the rows or over the coefficients, whichever are fewer."""
     weights, rate = training.observed.all_weights, training.settings.learning_rate
-    steps = np.column_stack([fit.path.selected_term, fit.path.selected_first])[: fit.iteration]
+    steps = np.column_stack([fit.history.path.selected_term, fit.history.path.selected_first])[
+        : fit.iteration
+    ]
     distinct, order = np.unique(steps, axis=0, return_inverse=True)
     learners = [
         _Selected(design, training.bound[j].spec, int(level))
@@ -122,13 +124,15 @@ def _hat_traces(training: Training, fit: Fit) -> Floats:
     return size - _core.product_traces(left, right, order, training.threads)
 
 
-def information_criterion(training: Training, fit: Fit, criterion: str) -> InformationCriterion:
+def information_criterion(
+    training: Training, fit: Snapshot, criterion: str
+) -> InformationCriterion:
     choice("criterion", criterion, NAMES)
     _require_linear(training, fit)
     observed = training.observed
     n = observed.all_weights.sum()
     df = np.append(0, _hat_traces(training, fit) if fit.iteration else [])
-    squares = 2 * n * fit.path.risk[: fit.iteration + 1]
+    squares = 2 * n * fit.history.path.risk[: fit.iteration + 1]
     with np.errstate(divide="ignore", invalid="ignore"):
         if criterion == "aicc":
             values = np.log(squares / n) + (n + df) / (n - df - 2)

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from .. import _core
-from .._runtime import progress, thread_count
-from .._typing import Floats, Integers
-from ..intake.targets import are_counts
-from ..model.fit import Fit
-from ..model.path import Path
-from ..optimizers import OptimizerHybrid
-from ..training import Training
+from cwboost import _core
+from cwboost.base.runtime import progress, thread_count
+from cwboost.base.typing import Floats, Integers
+from cwboost.data.targets import are_counts
+from cwboost.fitting.greedy.optimizers import OptimizerHybrid
+from cwboost.fitting.greedy.training import Training
+from cwboost.model.history import Snapshot
+from cwboost.model.path import Path
 
 Result = TypeVar("Result")
 NO_TEST: Integers = np.empty(0, np.int64)
@@ -26,7 +26,7 @@ MAX_RESAMPLES = 100_000
 
 def refit(
     training: Training,
-    fit: Fit,
+    fit: Snapshot,
     resamples: Iterable[tuple[Floats, Integers]],
     count: int,
     digest: Callable[[Path, Floats], Result],
@@ -43,7 +43,7 @@ def refit(
             "Use OptimizerAGBM or the default."
         )
     rows = len(training.observed.y)
-    threads = thread_count(training.settings.n_jobs, count * rows * len(fit.terms))
+    threads = thread_count(training.settings.n_jobs, count * rows * len(fit.model.terms))
     batch = threads * int(np.clip(1_000_000 // rows, 1, 16))
     pending = (_core.Resample(weights, test) for weights, test in resamples)
     results: list[Result] = []

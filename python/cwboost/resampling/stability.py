@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .. import _core
-from .._checks import choice, number, warn, whole
-from .._typing import Floats, Integers
-from ..model.fit import Fit
-from ..model.path import Path
-from ..training import Training
-from .refits import MAX_RESAMPLES, Population, refit
+from cwboost import _core
+from cwboost.base.checks import choice, number, warn, whole
+from cwboost.base.typing import Floats, Integers
+from cwboost.fitting.greedy.training import Training
+from cwboost.model.history import Snapshot
+from cwboost.model.path import Path
+from cwboost.resampling.refits import MAX_RESAMPLES, Population, refit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +39,7 @@ class StabilitySelection:
 
     def plot(self, num_feat: int = 20, ax: Axes | None = None) -> Axes:
         """Draw the leading frequencies against the cutoff."""
-        from ..plots.resampling import plot_frequency
+        from cwboost.plots.resampling import plot_frequency
 
         return plot_frequency(self.frequency, self.cutoff, num_feat, ax)
 
@@ -73,7 +73,7 @@ def _halves(
 
 def stability_selection(
     training: Training,
-    fit: Fit,
+    fit: Snapshot,
     q: int,
     pfer: float,
     pairs: int,
@@ -83,14 +83,14 @@ def stability_selection(
 ) -> StabilitySelection:
     optional = {
         name: kept
-        for name, positions in fit.terms_by_group.items()
+        for name, positions in fit.model.terms_by_group.items()
         if (kept := [j for j in positions if not training.mandatory[j]])
     }
     if whole("q", q, 1) >= len(optional):
         raise ValueError(f"q must be below the {len(optional)} features that compete, not {q}.")
     pfer, pairs = number("pfer", pfer, 0), whole("n_pairs", pairs, 1, MAX_RESAMPLES // 2)
     choice("assumption", assumption, ("none", "unimodal"))
-    group_of_term = np.full(len(fit.terms), -1)
+    group_of_term = np.full(len(fit.model.terms), -1)
     for group, positions in enumerate(optional.values()):
         group_of_term[positions] = group
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._checks import warn
-from .._typing import Floats
+from cwboost.base.checks import warn
+from cwboost.base.typing import Floats
 
 
 def lowest(measure: Floats) -> int:

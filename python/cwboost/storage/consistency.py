@@ -6,12 +6,13 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 
 import numpy as np
 
-from .. import _core
-from ..intake.features import Feature
-from ..losses.classification import LossBinomial
-from ..model.fit import Fit
-from ..model.path import Path
-from ..model.terms import Input, Term
+from cwboost import _core
+from cwboost.data.features import Feature
+from cwboost.losses.classification import LossBinomial
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.history import Snapshot
+from cwboost.model.path import Path
+from cwboost.model.terms import Input, Term
 
 
 def require(condition: object, rule: str) -> None:
@@ -71,7 +72,7 @@ def _check_path(path: Path, terms: Sequence[Term]) -> None:
     )
 
 
-def _check_outcome(fit: Fit) -> None:
+def _check_outcome(fit: AdditiveModel) -> None:
     outcome = fit.outcome
     loss, classes = outcome.loss, outcome.classes
     require(
@@ -85,10 +86,11 @@ def _check_outcome(fit: Fit) -> None:
             require(len(classes) == 2, "the binomial loss has two classes")
         else:
             shape = 1, len(classes)
-    require(loss._present(fit.path.start[None]).shape == shape, "scores must suit the loss")
+    require(loss.present(fit.start[None]).shape == shape, "scores must suit the loss")
 
 
-def check_fit(fit: Fit) -> None:
+def check_fit(now: Snapshot) -> None:
+    fit, history = now.model, now.history
     for feature in fit.features.values():
         require(distinct(feature.levels), f"the levels of {feature.name!r} must differ")
     for term in fit.terms:
@@ -98,10 +100,10 @@ def check_fit(fit: Fit) -> None:
         require(len(term.level_names) in (0, term.size), f"{term.name!r} must name each level")
     require(distinct([term.name for term in fit.terms]), "the terms' names must differ")
     _check_outcome(fit)
-    _check_path(fit.path, fit.terms)
-    require(fit.iteration <= fit.path.iterations, "the iteration must lie on the path")
+    _check_path(history.path, fit.terms)
+    require(now.iteration <= history.path.iterations, "the iteration must lie on the path")
     require(
-        all(len(values) == fit.path.iterations + 1 for values in fit.logs.values())
-        and fit.logs.keys() >= set(fit.held_out),
+        all(len(values) == history.path.iterations + 1 for values in history.logs.values())
+        and history.logs.keys() >= set(history.held_out),
         "a logger needs one value for each iteration",
     )

@@ -13,10 +13,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from .. import __version__
-from ..model.fitted import FittedModel
-from . import schema
-from .models import describe_model, restore_model
+from cwboost import __version__
+from cwboost.model.fitted import FittedModel
+from cwboost.storage import schema
+from cwboost.storage.models import describe_model, restore_model
 
 VERSION = 1
 MAX_BYTES = 2**30
@@ -49,7 +49,9 @@ def _replace(path: Path, text: bytes) -> None:
 def _describe(model: Any) -> schema.Model | schema.Linked:
     if isinstance(model, FittedModel):
         return describe_model(model)
-    from ..multitarget.state import to_state  # it imports scikit-learn, which takes a second
+    from cwboost.api.multitarget.state import (
+        to_state,  # it imports scikit-learn, which takes a second
+    )
 
     about, links = to_state(model)
     return schema.Linked(about, [describe_model(link) for link in links])
@@ -58,7 +60,7 @@ def _describe(model: Any) -> schema.Model | schema.Linked:
 def _restore(record: schema.Model | schema.Linked) -> Any:
     if isinstance(record, schema.Model):
         return restore_model(record)
-    from ..multitarget.state import from_state
+    from cwboost.api.multitarget.state import from_state
 
     links = [restore_model(link) for link in record.links]
     try:

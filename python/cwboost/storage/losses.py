@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._checks import choice
-from .._typing import Floats, Labels
-from ..losses.base import Loss
-from ..losses.lookup import BY_NAME
-from . import schema
+from cwboost import _core
+from cwboost.base.checks import choice
+from cwboost.base.typing import Floats, Labels
+from cwboost.losses.base import Loss
+from cwboost.losses.lookup import BY_NAME
+from cwboost.storage import schema
 
 
 def _responses() -> dict[str, Callable[[Floats], Floats]]:
@@ -34,10 +34,10 @@ class SavedLoss(Loss):
         if self.response is not None:
             choice("response", self.response, _responses())
 
-    def _engine(self, classes: Labels | None, step: str) -> _core.Loss:
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         raise ValueError("A model file holds no code, so its custom loss cannot be evaluated.")
 
-    def _response(self, scores: Floats) -> Floats:
+    def inverse_link(self, scores: Floats) -> Floats:
         if self.response is None:
             raise ValueError(
                 "A model file holds no code, so of a custom loss's response it keeps only "

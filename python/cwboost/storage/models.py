@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
-from .. import _core
-from .._checks import listed, warn
-from .._typing import Floats, Labels
-from ..intake.features import Feature
-from ..intake.targets import class_array
-from ..learners.transforms import CurveScores, Powers
-from ..model.fit import Fit
-from ..model.fitted import FittedModel
-from ..model.model import Model
-from ..model.outcome import Outcome
-from ..model.path import Path
-from ..model.terms import Input, Term
-from . import schema
-from .consistency import check_fit, distinct, require
-from .losses import describe_loss, restore_loss
+from cwboost import _core
+from cwboost.api.model import Model
+from cwboost.base.checks import listed, warn
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.features import Feature
+from cwboost.data.targets import class_array
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.fitted import FittedModel
+from cwboost.model.history import History, Snapshot, along
+from cwboost.model.outcome import Outcome
+from cwboost.model.path import Path
+from cwboost.model.terms import Input, Term
+from cwboost.model.transforms import CurveScores, Powers
+from cwboost.storage import schema
+from cwboost.storage.consistency import check_fit, distinct, require
+from cwboost.storage.losses import describe_loss, restore_loss
 
 _TRANSFORMS: dict[type[Any], type[Any]] = {Powers: schema.Powers, CurveScores: schema.CurveScores}
 _FIGURES = ("risk", "state", "drop")
@@ -80,7 +81,7 @@ def _describe_classes(classes: Labels) -> list[schema.Label]:
     return [str(label) for label in labels]
 
 
-def _refuse_code(fit: Fit) -> None:
+def _refuse_code(fit: AdditiveModel) -> None:
     names = [
         term.name
         for term in fit.terms
@@ -95,37 +96,45 @@ def _refuse_code(fit: Fit) -> None:
 
 
 def describe_model(model: FittedModel) -> schema.Model:
-    fit = model._fit
+    fit, history = model.additive, model.snapshot.history
     outcome = fit.outcome
     _refuse_code(fit)
-    baseline = fit.baseline
+    baseline = None
     if outcome.loss.target_kind == "survival":
-        # A loaded model that was rewound keeps the baseline that it came with.
         with suppress(ValueError):
-            baseline = fit.iteration, model._baseline_hazard()
+            baseline = model.iteration, model.baseline_hazard()
     inputs = dict.fromkeys(part for term in fit.terms for part in term.inputs)
     positions = {part: position for position, part in enumerate(inputs)}
     path = {
         name: _figures(values) if name in _FIGURES else values.tolist()
-        for name, values in vars(fit.path).items()
+        for name, values in vars(history.path).items()
     }
     return schema.Model(
         target=outcome.target,
         loss=describe_loss(outcome.loss),
-        features=[schema.Feature(**asdict(feature)) for feature in fit.features.values()],
+        features=[
+            schema.Feature(
+                **{
+                    k: v
+                    for k, v in asdict(feature).items()
+                    if k in schema.Feature.__struct_fields__
+                }
+            )
+            for feature in fit.features.values()
+        ],
         inputs=[_describe_input(part) for part in inputs],
         terms=[
             schema.Term(term.name, tuple(positions[part] for part in term.inputs), term.level_names)
             for term in fit.terms
         ],
         path=schema.Path(**path),
-        iteration=fit.iteration,
+        iteration=model.iteration,
         classes=None if outcome.classes is None else _describe_classes(outcome.classes),
         offset=outcome.offset,
         weights=outcome.weights,
-        logs=[(name, _figures(values)) for name, values in fit.logs.items()],
-        held_out=fit.held_out,
-        learning_rate=fit.learning_rate,
+        logs=[(name, _figures(values)) for name, values in history.logs.items()],
+        held_out=history.held_out,
+        learning_rate=history.learning_rate,
         array_widths=fit.array_widths,
         baseline=baseline and schema.Baseline(baseline[0], baseline[1].tolist()),
     )
@@ -146,19 +155,25 @@ def restore_model(record: schema.Model) -> Model:
         name: np.array(getattr(record.path, name), float if name in _FLOATS else np.int64)
         for name in (field.name for field in fields(Path))
     }
-    fit = Fit(
+    steps = Path(**path)
+    blank = AdditiveModel(
         Outcome(record.target, restore_loss(record.loss), classes, record.offset, record.weights),
         {f.name: Feature(**structs.asdict(f)) for f in record.features},
         tuple(
-            Term(t.name, tuple(inputs[j] for j in t.inputs), t.level_names) for t in record.terms
+            Term(t.name, "spline", tuple(inputs[j] for j in t.inputs), t.level_names)
+            for t in record.terms
         ),
-        Path(**path),
-        record.iteration,
-        logs={name: np.array(values, float) for name, values in record.logs},
-        held_out=record.held_out,
-        learning_rate=record.learning_rate,
-        array_widths=record.array_widths,
-        baseline=baseline,
+        steps.start,
+        {},
+        steps.drop[:0],
+        0,
+        0,
+        record.array_widths,
     )
-    check_fit(fit)
-    return Model(fit)
+    logs = {name: np.array(values, float) for name, values in record.logs}
+    history = History(steps, blank, logs, record.held_out, record.learning_rate)
+    check_fit(Snapshot(blank, record.iteration, history))
+    now = replace(history, last=along(blank, steps, steps.iterations)).snapshot(record.iteration)
+    if baseline is not None and baseline[0] == now.iteration:
+        now = replace(now, model=replace(now.model, baseline=baseline[1]))
+    return Model(now)

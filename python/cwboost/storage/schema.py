@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from ..intake.values import Kind
+from cwboost.data.values import Kind
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, lt=2**31)]
 #: JSON has no numbers that are not finite. Only figures that predictions do not use may be such.

@@ -1,0 +1,113 @@
+#include "greedy/position.h"
+
+#include <cmath>
+
+#include "common/parallel.h"
+#include "common/root.h"
+#include "common/simd.h"
+
+namespace cwboost {
+
+struct Position::Sums {
+  double risk = 0, slope = 0, curvature = 0, squared_distance = 0;
+
+  void operator+=(const Sums& other) {
+    risk += other.risk;
+    slope += other.slope;
+    curvature += other.curvature;
+    squared_distance += other.squared_distance;
+  }
+};
+
+Position::Position(Loss& loss, Matrix scores, const Screening& norm)
+    : loss_(loss),
+      norm_(norm),
+      descent_(Matrix::Zero(scores.rows(), scores.cols())),
+      total_weight_(loss.targets().total_weight()) {
+  jump(std::move(scores));
+}
+
+// The fit's values, the new scores and the loss are taken together, while a chunk is in cache.
+Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pass) const {
+  const Index rows = scores_.rows(), columns = scores_.cols();
+  const Design* design = proposal ? proposal->candidate->rows.design.get() : nullptr;
+  const Matrix local =
+      design ? design->local_coefficients(proposal->fit.coefficients, proposal->fit.first)
+             : Matrix();
+  const bool additive = loss_.traits().additive;
+  const Index chunk = additive ? std::min<Index>(rows, 512) : rows;
+  return sum_blocks(Blocks(rows, additive ? 8000 : rows), 4, [&](Index first, Index end) {
+    Sums sums;
+    Matrix buffer(chunk, 4 * columns);
+    double *direction = buffer.data(), *trial = &buffer(0, columns);
+    double *descent = &buffer(0, 2 * columns), *curvature = &buffer(0, 3 * columns);
+    for (Index begin = first; begin < end; begin += chunk) {
+      const Index count = std::min(chunk, end - begin);
+      for (Index k = 0; k < columns; ++k) {
+        double* values = direction + k * chunk;
+        std::fill_n(values, count, 0.0);
+        if (design) design->accumulate(&local(0, k), begin, count, values);
+        if (proposal && !design) std::copy_n(&proposal->values[begin], count, values);
+        vectorised([=, from = &scores_(begin, k), to = trial + k * chunk] {
+#pragma omp simd
+          for (Index i = 0; i < count; ++i) to[i] = from[i] + length * values[i];
+        });
+      }
+      sums.risk +=
+          loss_.evaluate({begin, count, chunk, trial, descent,
+                          pass == Pass::curvature ? curvature : nullptr, pass == Pass::move});
+      for (Index k = 0; k < columns; ++k) {
+        const double *values = direction + k * chunk, *fresh = descent + k * chunk;
+        sums.slope += vectorised([=] { return dot(values, fresh, count); });
+        if (pass == Pass::curvature) {
+          sums.curvature += vectorised([=, bend = curvature + k * chunk] {
+            double sum = 0;
+#pragma omp simd reduction(+ : sum)
+            for (Index i = 0; i < count; ++i) sum += bend[i] * values[i] * values[i];
+            return sum;
+          });
+        } else if (pass == Pass::move) {
+          sums.squared_distance += norm_.squared_distance(fresh, &descent_(begin, k), begin, count);
+          std::copy_n(fresh, count, &descent_(begin, k));
+          std::copy_n(trial + k * chunk, count, &scores_(begin, k));
+        }
+      }
+    }
+    return sums;
+  });
+}
+
+void Position::jump(Matrix scores) {
+  scores_ = std::move(scores);
+  const Sums sums = sweep(nullptr, 0, Pass::move);
+  risk_ = sums.risk;
+  travelled_ += std::sqrt(sums.squared_distance);
+}
+
+void Position::adapt(double progress) {
+  if (!loss_.traits().adaptive) return;
+  loss_.adapt(scores_, progress);
+  jump(std::move(scores_));
+}
+
+double Position::move(const Proposal& proposal, double length) {
+  const Sums sums = sweep(&proposal, length, Pass::move);
+  risk_ = sums.risk;
+  travelled_ += std::sqrt(sums.squared_distance);
+  return sums.slope;
+}
+
+double Position::best_length(const Proposal& proposal, double tolerance) const {
+  if (!(proposal.slope > 0)) return 0;
+  const auto slope = [&](double length) {
+    const double value = sweep(&proposal, length, Pass::slope).slope;
+    return std::isfinite(value) ? value : -infinity;
+  };
+  double newton = proposal.slope / sweep(&proposal, 0, Pass::curvature).curvature;
+  if (!(newton > 0 && std::isfinite(newton))) newton = 1;
+  // A loss can be linear along the whole fit, so the search has an end.
+  return solve_decreasing(slope, {0, proposal.slope}, newton, 0, 1e15 * newton,
+                          tolerance * proposal.slope);
+}
+
+}  // namespace cwboost

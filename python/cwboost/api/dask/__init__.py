@@ -1,0 +1,1 @@
+"""The estimators' methods on Dask collections."""

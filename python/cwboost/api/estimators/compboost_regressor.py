@@ -1,0 +1,125 @@
+"""`Compboost` as a plain scikit-learn regressor."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import get_tags
+
+from cwboost import _core
+from cwboost.api.compboost import Compboost
+from cwboost.api.estimators.arguments import prediction_table, record_names, training_table
+from cwboost.api.estimators.regressor import CWBoostRegressor
+from cwboost.api.model import Model
+from cwboost.api.quickstart import add_to_all
+from cwboost.base.checks import unique_name, whole
+from cwboost.base.typing import Data, Floats
+from cwboost.data.beside import aligned_column, sample_weights, target_name
+from cwboost.data.features import one_warning
+from cwboost.data.table import Table, is_dask
+from cwboost.learners.base import Baselearner
+from cwboost.learners.polynomial import BaselearnerPolynomial
+from cwboost.learners.spline import BaselearnerPSpline
+from cwboost.losses.base import Loss
+
+
+class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Boosting with one kind of base-learner, for a set number of iterations.
+
+    Parameters
+    ----------
+    learner
+        Goes on every numeric column; by default `BaselearnerPSpline()`. Each level of a factor gets
+        a dummy.
+    loss
+        A loss of one numeric target, or its name; by default quadratic.
+    learning_rate, iterations, n_jobs
+        As for `Compboost`.
+
+    Attributes
+    ----------
+    model_ : Model
+        Explains, plots and saves the fit.
+
+    Examples
+    --------
+    >>> from cwboost import BaselearnerPolynomial
+    >>> line = CompboostRegressor(BaselearnerPolynomial(), learning_rate=0.5)
+    >>> line.fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(3)
+    array([21.])
+    """
+
+    def __init__(
+        self,
+        learner: Baselearner | None = None,
+        loss: Loss | str | None = None,
+        learning_rate: float = 0.05,
+        iterations: int = 100,
+        *,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.learner = learner
+        self.loss = loss
+        self.learning_rate = learning_rate
+        self.iterations = iterations
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags = get_tags(self._self_tuning()).target_tags
+        return tags
+
+    def _self_tuning(self) -> CWBoostRegressor:
+        """The regressor whose rules for losses hold here too."""
+        return CWBoostRegressor("quadratic" if self.loss is None else self.loss)
+
+    def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. The arguments are those of `CWBoostRegressor.fit`."""
+        learner = BaselearnerPSpline() if self.learner is None else self.learner
+        if not isinstance(learner, Baselearner):
+            raise TypeError(
+                f"learner must be an object such as BaselearnerPSpline(), not {learner!r}."
+            )
+        iterations = whole("iterations", self.iterations, 0, _core.MAX_ITERATIONS)
+        _refuse_dask(X)
+        table, loss = training_table(self, X, y), self._self_tuning()._loss()
+        with one_warning() as notes:
+            column, taken = aligned_column(y, "y", X, table, notes), set(table.names)
+            target = unique_name(target_name(column), taken)
+            roles, weights = {target: column.array}, None
+            if sample_weight is not None:
+                weights = unique_name("sample_weight", taken)
+                roles[weights] = pd.array(sample_weights(sample_weight, X, table, notes))
+            data = Table(table.frame_with(roles))
+            model = Compboost(
+                data, target, loss, self.learning_rate, weights=weights, n_jobs=self.n_jobs
+            )
+            add_to_all(model, {_id_of(learner): learner})
+            history = model.train(iterations).snapshot.history
+        last = replace(history.last, array_widths=table.array_widths)
+        self.model_ = Model(replace(history, last=last).snapshot(), self.n_jobs)
+        record_names(self, X, table)
+        return self
+
+    def predict(self, X: Data) -> Floats:
+        """The predicted means, or whatever else the loss estimates."""
+        _refuse_dask(X)
+        table = prediction_table(self, X)
+        self.model_.n_jobs = self.n_jobs
+        return self.model_.predict(table, type="response")
+
+
+def _refuse_dask(X: Data) -> None:
+    if is_dask(X):
+        raise TypeError("CompboostRegressor cannot take Dask collections. CWBoostRegressor can.")
+
+
+def _id_of(learner: Baselearner) -> str:
+    """As `boost_splines` and `boost_linear` name theirs."""
+    if learner in (BaselearnerPolynomial(), BaselearnerPolynomial(intercept=False)):
+        return "linear"
+    return type(learner).__name__.removeprefix("Baselearner").lower().replace("pspline", "spline")

@@ -1,0 +1,5 @@
+"""Saving and loading."""
+
+from cwboost.storage.files import load, save
+
+__all__ = ["load", "save"]

@@ -1,0 +1,227 @@
+"""The four arrangements of links."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from cwboost.api.multitarget.base import LinkedRegressor
+from cwboost.api.multitarget.graph import Graph
+from cwboost.base.checks import choice, listed, unknown, whole
+from cwboost.base.typing import Data, Floats, Integers, Name
+from cwboost.data.table import is_dask
+
+MAX_CHAINS = 1000
+
+
+class MultiTargetRegressor(LinkedRegressor):
+    """One model for each target.
+
+    Given Dask collections, `fit` and `predict` pass them on to the estimator.
+
+    Parameters
+    ----------
+    estimator
+        Any scikit-learn regressor; by default `CWBoostRegressor()`.
+    cv
+        The folds that measure the errors for `predict(known=...)`, or None to do without.
+        `CWBoostRegressor` needs none, as it has folds of its own.
+    n_jobs, random_state
+        As for `RegressorChain`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        cv: Any = 3,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _input_kind(self) -> None:
+        return None
+
+    def _arrange(self, targets: Sequence[str], random: np.random.Generator) -> Graph:
+        return Graph.separate(len(targets))
+
+    def _fit(self, X: Data, Y: Data, sample_weight: Any, groups: Any) -> None:
+        if not is_dask(X):
+            return super()._fit(X, Y, sample_weight, groups)
+        from cwboost.api.multitarget.on_dask import fit_separately
+
+        fit_separately(self, X, Y, sample_weight, groups)
+
+    def predict(self, X: Data, known: Data = None) -> Floats:
+        if not is_dask(X) or known is not None:
+            return super().predict(X, known)
+        from cwboost.api.multitarget.on_dask import predict_separately
+
+        lazy: Floats = predict_separately(self, X)
+        return lazy
+
+
+class _Chains(LinkedRegressor):
+    def _orders(self) -> Integers:
+        targets = [self.links_[index].target for index in self._graph.outputs]
+        return np.reshape(targets, (-1, len(self.target_names_)))
+
+
+class RegressorChain(_Chains):
+    """A chain of regressors, in which each link sees X and the earlier targets.
+
+    Parameters
+    ----------
+    estimator
+        Any scikit-learn regressor; by default `CWBoostRegressor()`.
+    order
+        The targets' names or positions, or `"random"`; by default the order of Y's columns.
+    inputs
+        What a link learns from in place of an earlier target: `"cv"` for out-of-fold predictions,
+        which err as those on new data will; `"fitted"` for in-sample predictions; or `"true"`.
+    cv
+        The number of shuffled inner folds, or a splitter that holds out each row once.
+    n_jobs
+        Threads; by default all cores. Results do not depend on it.
+    random_state
+        Seeds the orders, the folds, and an estimator that has no seed of its own.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> X = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
+    >>> Y = pd.DataFrame({"sum": X.a + X.b, "wave": np.sin(4 * (X.a + X.b))})
+    >>> chain = RegressorChain().fit(X, Y)
+    >>> chain.estimators_[1].model_.get_feature_importance().index[0]
+    'sum'
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        order: Sequence[Name] | str | None = None,
+        inputs: str = "cv",
+        cv: Any = 10,
+        *,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.order = order
+        self.inputs = inputs
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _arrange(self, targets: Sequence[str], random: np.random.Generator) -> Graph:
+        count = len(targets)
+        if self.order is None:
+            return Graph.chains([range(count)])
+        if isinstance(self.order, str) or not np.iterable(self.order):
+            choice("order", self.order, ["random"])
+            return Graph.chains([random.permutation(count)])
+        order = _positions(list(self.order), targets)
+        if sorted(order) != list(range(count)):
+            raise ValueError(f"order must have each of {listed(targets)} once, not {self.order!r}.")
+        return Graph.chains([order])
+
+    @property
+    def order_(self) -> Integers:
+        """The targets' positions in Y, from the first link to the last."""
+        order: Integers = self._orders()[0]
+        return order
+
+
+def _positions(order: list[Any], targets: Sequence[str]) -> list[int]:
+    """Whole numbers are positions, unless they are exactly the targets' names."""
+    by_name = sorted(map(str, order)) == sorted(targets)
+    positions = []
+    for item in order:
+        if isinstance(item, Integral) and not by_name:
+            positions.append(whole("A position in order", item, 0, len(targets) - 1))
+        elif str(item) in targets:
+            positions.append(targets.index(str(item)))
+        else:
+            raise unknown("target in order", item, targets)
+    return positions
+
+
+class EnsembleRegressorChain(_Chains):
+    """The mean of chains with distinct random orders.
+
+    Chains that start alike share those links, so `estimators_` has each once.
+
+    Parameters
+    ----------
+    n_chains
+        The number of chains, or all orders if there are fewer.
+    estimator, inputs, cv, n_jobs, random_state
+        As for `RegressorChain`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_chains: int = 10,
+        inputs: str = "cv",
+        cv: Any = 10,
+        *,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_chains = n_chains
+        self.inputs = inputs
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _arrange(self, targets: Sequence[str], random: np.random.Generator) -> Graph:
+        count = min(whole("n_chains", self.n_chains, 1, MAX_CHAINS), math.factorial(len(targets)))
+        orders: dict[tuple[int, ...], None] = {}
+        while len(orders) < count:
+            orders[tuple(random.permutation(len(targets)))] = None
+        return Graph.chains(orders)
+
+    @property
+    def orders_(self) -> Integers:
+        """Chains × targets: the positions in Y, from each chain's first link to its last."""
+        return self._orders()
+
+
+class StackedRegressor(LinkedRegressor):
+    """Two stages: a model for each target, then one that also sees the others' predictions.
+
+    `estimators_` has the first stage, then the second, each in the order of Y's columns.
+
+    Parameters
+    ----------
+    estimator, inputs, cv, n_jobs, random_state
+        As for `RegressorChain`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        inputs: str = "cv",
+        cv: Any = 10,
+        *,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.inputs = inputs
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _arrange(self, targets: Sequence[str], random: np.random.Generator) -> Graph:
+        return Graph.stacked(len(targets))

@@ -1,0 +1,1 @@
+"""Argument checks, threads and types, which every layer uses."""

@@ -1,1 +1,0 @@
-"""The self-tuning scikit-learn estimators."""

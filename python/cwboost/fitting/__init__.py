@@ -1,0 +1,1 @@
+"""The two solvers, which turn planned terms into a model."""

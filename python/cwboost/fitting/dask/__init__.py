@@ -1,0 +1,1 @@
+"""Sums over rows that stay on Dask workers."""

@@ -1,0 +1,101 @@
+"""Partitions of rows on the workers, and the few things that are done with them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import call
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+from dask.base import persist
+from dask.delayed import delayed
+from dask.utils import funcname
+
+from cwboost.base.typing import Data
+from cwboost.data.rows import RowError
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+#: How many results one task merges.
+FAN_IN = 8
+
+
+def header(X: Any) -> Data:
+    """The columns of a Dask frame or array, with no rows."""
+    if isinstance(X, dd.DataFrame):
+        return X._meta
+    if isinstance(X, da.Array) and X.ndim == 2:
+        return np.empty_like(X._meta, shape=(0, X.shape[1]))
+    raise ValueError(f"X must be a Dask data frame or a 2-D Dask array, not {X!r}.")
+
+
+def row_blocks(collection: Any) -> list[Any]:
+    """A delayed value for each partition of the rows."""
+    if isinstance(collection, da.Array):
+        whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+        return list(whole_rows.to_delayed(optimize_graph=False).ravel())
+    # The optimiser joins small partitions, and would join those of y and of X differently.
+    return list(collection.to_delayed(optimize_graph=False))
+
+
+def _located(index: int, function: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return function(*arguments)
+    except (ValueError, TypeError) as error:
+        if type(error) not in (ValueError, RowError, TypeError):  # the user's own, so left alone
+            raise
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"In partition {index}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Partitions(Generic[Part]):
+    """Values that Dask keeps. Tasks never change them, so it may spill, move or remake any."""
+
+    parts: Sequence[Any]
+    #: Their positions in the user's collection, for error messages.
+    numbers: Sequence[int]
+
+    @staticmethod
+    def of(collection: Any) -> Partitions[Data]:
+        blocks = row_blocks(collection)
+        return Partitions(blocks, range(len(blocks)))
+
+    def select(self, positions: Sequence[int]) -> Partitions[Part]:
+        return Partitions([self.parts[j] for j in positions], [self.numbers[j] for j in positions])
+
+    def map(self, function: Callable[..., Result], *each: Iterable[Any]) -> Partitions[Result]:
+        """Apply the function to each part, and to its item of each further argument."""
+        shared = delayed(partial(call, function), traverse=False)  # it is sent only once
+        task, name = delayed(_located), f"{funcname(function).strip('_')}-{uuid4().hex}"
+        parts = [
+            task(number, shared, *items, dask_key_name=(name, number))
+            for number, *items in zip(self.numbers, self.parts, *each, strict=True)
+        ]
+        return Partitions(parts, self.numbers)
+
+    def persist(self) -> Partitions[Part]:
+        return Partitions(persist(*self.parts), self.numbers)
+
+    def merge(self, combine: Callable[[Sequence[Part]], Part]) -> Part:
+        """Combine the parts on the workers, in a fixed order, and fetch the result."""
+        level, task = self.parts, delayed(combine)
+        while len(level) > 1:
+            level = [task(level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
+        result: Part = level[0].compute(optimize_graph=False)
+        return result
+
+    def sum(self) -> Part:
+        return self.merge(_total)
+
+
+def _total(values: Sequence[Any]) -> Any:
+    """The sum, item by item if the values are lists or tuples."""
+    if isinstance(values[0], list | tuple):
+        return type(values[0])(_total(items) for items in zip(*values, strict=True))
+    return sum(values[1:], values[0])

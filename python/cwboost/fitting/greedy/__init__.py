@@ -1,0 +1,1 @@
+"""The greedy path, one small step at a time."""

@@ -1,0 +1,262 @@
+"""The training rows of a `Compboost`, and the engine's booster on them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cwboost import _core
+from cwboost.base.checks import listed, unique_name, warn
+from cwboost.base.runtime import progress, thread_count
+from cwboost.base.typing import Floats
+from cwboost.data.features import Feature, Notes
+from cwboost.data.observed import Observed
+from cwboost.data.table import Table
+from cwboost.data.training import TrainingFeatures, constant_design
+from cwboost.fitting.greedy.loggers import Context, Logger, LoggerOobRisk
+from cwboost.fitting.greedy.optimizers import Optimizer
+from cwboost.learners.base import Baselearner, Plan
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.history import History, Snapshot, along
+from cwboost.model.outcome import Outcome
+from cwboost.model.path import Path
+from cwboost.model.terms import Term
+
+
+@dataclass(frozen=True)
+class Settings:
+    learning_rate: float
+    step: str
+    optimizer: Optimizer
+    n_jobs: int | None
+
+    def engine(self) -> _core.BoostOptions:
+        momentum, patience = (getattr(self.optimizer, name, 0) for name in ("momentum", "patience"))
+        return _core.BoostOptions(self.learning_rate, _core.StepRule[self.step], momentum, patience)
+
+
+class Training:
+    def __init__(
+        self, table: Table, outcome: Outcome, observed: Observed, settings: Settings
+    ) -> None:
+        self.outcome, self.observed, self.settings = outcome, observed, settings
+        self.table_rows = table.rows
+        #: The raw columns, until training starts.
+        self.data: TrainingFeatures | None = TrainingFeatures(
+            observed.rows_of(table), observed.weights, settings.n_jobs
+        )
+        #: Rows of weight 0, which are only ever predicted.
+        self.weightless: Table | None = None
+        if observed.kept is not None:
+            self.weightless = table.take(np.setdiff1d(np.arange(table.rows), observed.kept))
+        self.roles = {outcome.offset: "offset", outcome.weights: "weight"}
+        self.roles |= dict.fromkeys(outcome.target, "target")
+        self.array_widths = self._array_widths(table)
+        self.features: dict[str, Feature] = {}
+        self.terms: list[Term] = []
+        self.bound: list[Plan] = []
+        self.mandatory: list[bool] = []
+        self.loggers: dict[str, Logger] = {}
+        #: Whether base-learners were asked for. With no usable feature, the constant is trained.
+        self.ready = False
+        self._added: set[tuple[tuple[str, ...], str]] = set()
+        self._names: set[str] = set()
+        self._forget_engine()
+
+    def _forget_engine(self) -> None:
+        self._booster: _core.Booster | None = None
+        self._logs: dict[str, _core.Logger] = {}
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_booster", "_logs", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget_engine()
+
+    def _array_widths(self, table: Table) -> tuple[int, ...]:
+        """New arrays may leave off trailing targets and weights; other gaps shift columns."""
+        names, widths = table.names, table.array_widths
+        while widths and names and self.roles.get(names.pop()) in ("target", "weight"):
+            widths += (len(names),)
+        return widths
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        if not self._lock.acquire(blocking=False):
+            raise RuntimeError(
+                "This model is already being trained, by another thread or a callback."
+            )
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @property
+    def threads(self) -> int:
+        cells = (len(self.observed.y) + 200) * (len(self.terms) + 4)
+        return thread_count(self.settings.n_jobs, cells)
+
+    def open_data(self, what: str) -> TrainingFeatures:
+        if self.data is None:
+            raise ValueError(f"{what} must be added before training. Make a new Compboost.")
+        return self.data
+
+    def add(
+        self,
+        groups: Sequence[tuple[str, ...]],
+        id: str,
+        learner: Baselearner,
+        mandatory: bool,
+        notes: Notes,
+    ) -> None:
+        """Add `learner` once for each group of features that can have an effect."""
+        data = self.open_data("Base-learners")
+        others = [data.table.resolve(name, "feature") for name in learner.other_features]
+        names = list(dict.fromkeys([*(name for group in groups for name in group), *others]))
+        for name in self.roles.keys() & names:
+            raise ValueError(f"{name!r} is the {self.roles[name]}, so it cannot be a feature.")
+        for group in groups:
+            if (group, id) in self._added:
+                raise ValueError(f"{listed(group)} already has a base-learner with the id {id!r}.")
+        usable = set(data.usable(names, notes))
+        live = [
+            group
+            for group in groups
+            if usable.issuperset(others)
+            and (all if learner.needs_every_feature else any)(name in usable for name in group)
+        ]
+        for group, bound in zip(live, learner.plan(data, live), strict=True):
+            self._append(bound, "_".join(group), id, mandatory, data)
+        self._added.update((group, id) for group in groups)
+        self.ready, self._booster = True, None
+
+    def _append(
+        self, bound: Plan, stem: str, id: str, mandatory: bool, data: TrainingFeatures
+    ) -> None:
+        levels: tuple[str, ...] = ()
+        if bound.spec.by_level:
+            labels = data.features[bound.inputs[0].features[0]].level_names
+            levels = tuple(unique_name(f"{stem}_{label}_{id}", self._names) for label in labels)
+            if mandatory:
+                bound.spec = _core.LearnerSpec()  # all levels in each iteration, not the best one
+        term = Term(
+            unique_name(f"{stem}_{id}", self._names), bound.kind, bound.inputs, levels, bound.opaque
+        )
+        self.features.update((name, data.features[name]) for name in term.features)
+        self.terms.append(term)
+        self.bound.append(bound)
+        self.mandatory.append(mandatory)
+
+    def add_logger(self, name: str, logger: Logger) -> None:
+        self.open_data("Loggers")
+        if isinstance(logger, LoggerOobRisk):
+            logger._outcome(self.outcome).read(logger._table)  # errors belong to this call
+        self.loggers[name] = logger
+        self._booster = None
+
+    def _all_terms(self) -> tuple[Term, ...]:
+        # With no usable feature there is still a model: the constant.
+        return tuple(self.terms) or (Term("intercept", "intercept"),)
+
+    def booster(self, reached: Snapshot | None) -> _core.Booster:
+        """The engine's booster, at the end of the path `reached`.
+
+        One that was pickled or broken off in mid-iteration is trained again: that is deterministic,
+        so it arrives at the same bits.
+        """
+        if self._booster is not None and self._booster.intact:
+            return self._booster
+        rows = len(self.observed.y)
+        bound = self.bound or [Plan("intercept", design=constant_design(rows))]
+        terms = [
+            _core.Term(one.engine_rows(), one.spec, mandatory)
+            for one, mandatory in zip(bound, self.mandatory or [False], strict=True)
+        ]
+        loss = self.outcome.loss.engine(self.outcome.classes, self.settings.step)
+        observed = self.observed
+        problem = _core.Problem(
+            terms, loss, observed.engine(), observed.offset, self.settings.engine()
+        )
+        context = Context(
+            self.outcome, self.features, self._all_terms(), self.settings.n_jobs, Notes()
+        )
+        logs = {name: logger.engine(context) for name, logger in self.loggers.items()}
+        booster = _core.Booster(problem, list(logs.values()), self.threads)
+        if reached is not None and reached.history.path.iterations:
+            booster.train(
+                reached.history.path.iterations, _core.Stop.never, self.threads, lambda done: None
+            )
+            for name, log in logs.items():
+                log.values = reached.history.logs[name].tolist()
+        else:
+            warn(list(dict.fromkeys(context.notes.sentences())))
+        self._booster, self._logs = booster, logs
+        return booster
+
+    def advance(self, booster: _core.Booster, until: int, trace: int, stop: str) -> None:
+        self.data = None
+        done = booster.path.iterations
+        with progress(until, "Boosting", done) as report:
+            while done < until:
+                next_line = done - done % trace + trace if trace and done else 1
+                goal = min(next_line, until) if trace else until
+                stopped = booster.train(goal, _core.Stop[stop], self.threads, report)
+                done = booster.path.iterations
+                report(done)
+                if stopped:
+                    break
+                if trace and done == next_line:
+                    print(f"{done:>{len(str(until))}}/{until}  {self._trace(booster)}", flush=True)
+
+    def _trace(self, booster: _core.Booster) -> str:
+        logged = [(name, log.last) for name, log in self._logs.items()]
+        return "  ".join(f"{n} = {v:.6g}" for n, v in [("risk", booster.path.last_risk), *logged])
+
+    def snapshot(self, booster: _core.Booster) -> Snapshot:
+        path = Path(**booster.path.arrays())
+        held_out = [
+            name
+            for name, logger in self.loggers.items()
+            if isinstance(logger, LoggerOobRisk) and logger._metric is None
+        ]
+        features, terms = dict(self.features), self._all_terms()
+        blank = AdditiveModel(
+            self.outcome, features, terms, path.start, {}, path.drop[:0], 0, 0, self.array_widths
+        )
+        return History(
+            path,
+            along(blank, path, path.iterations),
+            logs={name: log.values[: path.iterations + 1] for name, log in self._logs.items()},
+            held_out=tuple(held_out),
+            learning_rate=self.settings.learning_rate,
+        ).snapshot()
+
+    def scores(self, fit: AdditiveModel) -> Floats:
+        """The scores of the rows of positive weight."""
+        scores = np.tile(fit.effects.constant, (len(self.observed.y), 1))
+        for j, values in fit.coefficients.items() if self.bound else ():
+            bound = self.bound[j]
+            if bound.design is not None:
+                scores += bound.design.times(values)
+            elif bound.opaque is not None:
+                learner = bound.opaque.on(bound.columns)
+                scores[:, 0] += sum(step[0] * learner.predict(step[1:]) for step in values)
+        return scores + self.observed.offset[:, None] if len(self.observed.offset) else scores
+
+    def table_scores(self, fit: AdditiveModel) -> Floats:
+        """The scores of all rows that the user passed."""
+        if self.weightless is None or self.observed.kept is None:
+            return self.scores(fit)
+        scores = np.empty((self.table_rows, len(fit.start)))
+        scores[self.observed.kept] = self.scores(fit)
+        scores[np.setdiff1d(np.arange(self.table_rows), self.observed.kept)] = fit.scores(
+            self.weightless
+        )
+        return scores

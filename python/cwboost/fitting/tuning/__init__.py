@@ -1,0 +1,1 @@
+"""The self-tuning fit, from sums over rows."""

@@ -1,0 +1,80 @@
+"""A sum of terms with their coefficients, and its scores on new rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cwboost.base.checks import warn
+from cwboost.base.runtime import thread_count
+from cwboost.base.typing import Data, Floats
+from cwboost.data.features import Feature, Notes, read_features
+from cwboost.data.table import Table
+from cwboost.model.effects import Effects, group_names
+from cwboost.model.outcome import Outcome
+from cwboost.model.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveModel:
+    """All that a model is. It is replaced, never changed, so threads can share it."""
+
+    outcome: Outcome
+    features: Mapping[str, Feature]
+    terms: tuple[Term, ...]
+    #: The constant model's scores.
+    start: Floats
+    #: Functions × scores, by position in `terms`. A term that was never selected has none.
+    coefficients: Mapping[int, Floats]
+    #: By term, the training risk that it accounts for.
+    importance: Floats
+    #: The mean training loss, and the loss's state, such as a dispersion.
+    risk: float
+    state: float
+    #: If it was fitted on an array, the widths that arrays of new data may have.
+    array_widths: tuple[int, ...] = ()
+    #: For the Cox loss, rows of (time, log cumulative baseline hazard).
+    baseline: Floats | None = None
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.terms, self.coefficients, self.start)
+
+    @cached_property
+    def terms_by_group(self) -> dict[str, list[int]]:
+        """The positions of the terms of each feature or pair."""
+        names = group_names(self.terms)
+        groups: dict[str, list[int]] = {name: [] for name in names.values()}
+        for j, term in enumerate(self.terms):
+            if term.features:
+                groups[names[frozenset(term.features)]].append(j)
+        return groups
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def read(self, data: Data, n_jobs: int | None = None) -> tuple[Table, dict[str, Floats]]:
+        """New data's features, as the engine takes them."""
+        table = data if isinstance(data, Table) else Table(data)
+        if table.is_array and self.array_widths and len(table.positions) not in self.array_widths:
+            raise ValueError(
+                f"The array has {len(table.positions)} columns, but the model was fitted on one "
+                f"with {self.array_widths[0]}. Pass the same columns in the same order."
+            )
+        notes = Notes()
+        threads = thread_count(n_jobs, table.rows * len(self.features))
+        columns = read_features(table, list(self.features.values()), notes, threads)
+        warn(notes.sentences())
+        return table, columns
+
+    def scores(self, data: Data, n_jobs: int | None = None) -> Floats:
+        """Rows × scores, any offset included."""
+        table, columns = self.read(data, n_jobs)
+        offset = self.outcome.read_offset(table)
+        threads = thread_count(n_jobs, table.rows * len(self.coefficients))
+        scores = self.effects.total(columns, table.rows, threads)
+        if len(offset):
+            scores += offset[:, None]
+        return scores

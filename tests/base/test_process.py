@@ -1,0 +1,232 @@
+"""Ctrl-C, forks, threads and copies."""
+
+import copy
+import os
+import pickle
+import signal as signals
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+import cwboost as cw
+from support.entry_points import quick_start, reloaded, signal
+
+X, y, _ = signal()
+X = X.assign(g=np.where(np.arange(300) % 3, "u", "v"))
+
+
+def large(rows=20_000, columns=8):
+    """Enough cells that threads are used."""
+    features = np.random.default_rng(0).random((rows, columns))
+    return features, np.sin(6 * features[:, 0]) + features[:, 1] * features[:, 2]
+
+
+def run(script, stdin=b""):
+    """A fresh interpreter's output. A hang is a failure."""
+    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=120)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout
+
+
+@contextmanager
+def ctrl_c_after(cpu_seconds):
+    """Python's own handler for Ctrl-C, on a timer that a busy machine does not hasten."""
+    earlier = signals.signal(signals.SIGVTALRM, signals.default_int_handler)
+    signals.setitimer(signals.ITIMER_VIRTUAL, cpu_seconds)
+    start = os.times().user
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+        assert os.times().user - start < cpu_seconds + 2, "the signal was ignored"
+    finally:
+        signals.setitimer(signals.ITIMER_VIRTUAL, 0)
+        signals.signal(signals.SIGVTALRM, earlier)
+
+
+@pytest.mark.parametrize("loss", ["quadratic", "huber"])
+def test_after_ctrl_c_a_compboost_keeps_its_iterations_and_goes_on(loss):
+    data = large()
+    model = quick_start(*data, loss=loss, iterations=1, n_jobs=2)
+    with ctrl_c_after(0.05):
+        model.train(10_000_000)
+    assert 1 <= model.iteration < 10_000_000
+    goal = model.iteration + 10
+    straight = quick_start(*data, loss=loss, iterations=goal)
+    assert_array_equal(model.train(goal).predict(), straight.predict())
+
+
+def test_ctrl_c_stops_a_long_factorisation():
+    model = cw.Compboost(X.assign(y=y), "y", n_jobs=1)
+    model.add_baselearner(["a", "b"], "surface", cw.BaselearnerTensor(n_knots=80))
+    with ctrl_c_after(0.3):
+        model.train(10_000_000)
+
+
+def test_after_ctrl_c_an_estimator_keeps_its_earlier_fit():
+    estimator, data = cw.CWBoostRegressor().fit(X, y), large(100_000)
+    earlier = estimator.predict(X)
+    with ctrl_c_after(0.2):
+        estimator.fit(*data)
+    assert_array_equal(estimator.predict(X), earlier)
+
+
+@pytest.mark.parametrize("base", [None, cw.CompboostRegressor(loss="huber", iterations=10**7)])
+def test_ctrl_c_leaves_no_link_running(base):
+    features, target = large(200_000)
+    before = set(threading.enumerate())
+    with ctrl_c_after(0.5):
+        cw.StackedRegressor(base, n_jobs=2).fit(features, np.outer(target, [1, 2, 3]))
+    assert set(threading.enumerate()) <= before
+
+
+def test_a_refit_is_a_fresh_fit():
+    other = X[["b", "a"]].to_numpy()
+    for estimator, first, second in (
+        (cw.CWBoostRegressor(), y, -y),
+        (cw.CWBoostClassifier(), X.g, np.digitize(y, [0, 1])),
+    ):
+        fresh = clone(estimator).fit(other, second)
+        estimator.fit(X, first).fit(other, second)
+        assert vars(estimator).keys() == vars(fresh).keys()
+        assert_array_equal(estimator.model_.predict(other), fresh.model_.predict(other))
+
+
+def test_forks_and_workers_fit_after_a_threaded_fit():
+    run("""
+import multiprocessing, joblib, numpy as np, cwboost as cw
+from cwboost.base.runtime import thread_count
+
+def fit(n_jobs):
+    data = np.random.default_rng(0).random((50_000, 9))
+    return cw.boost_splines(data, 8, "poisson", iterations=3, n_jobs=n_jobs).predict(data).sum()
+
+expected = fit(2)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map(fit, [2, None]) == [expected] * 2
+jobs = joblib.Parallel(2)(joblib.delayed(f)(None) for f in (fit, thread_count))
+assert jobs[0] == expected and jobs[1] <= max(joblib.cpu_count() // 2, 1), jobs
+""")
+
+
+def test_threads_that_share_a_model_predict_alike():
+    many = X.sample(20_000, replace=True, random_state=0)
+    expected = quick_start(X, y).predict(many)
+    for model in (quick_start(X, y), reloaded(quick_start(X, y))):
+        with ThreadPoolExecutor(4) as pool:
+            for predicted in pool.map(model.predict, [many] * 8):
+                assert_array_equal(predicted, expected)
+
+
+def test_threads_that_have_ended_do_not_crash_a_later_fit():
+    run("""
+import numpy as np, cwboost as cw
+from concurrent.futures import ThreadPoolExecutor
+
+data = np.random.default_rng(0).random((20_000, 9))
+fit = lambda n_jobs: cw.boost_splines(data, 8, iterations=3, n_jobs=n_jobs).predict(data).sum()
+for n_jobs in range(3, 9):
+    with ThreadPoolExecutor(4) as pool:
+        sums = set(pool.map(fit, [2] * 8))
+    assert sums == {fit(n_jobs)}
+""")
+
+
+def test_training_from_two_threads_at_once_is_an_error():
+    inside, go_on = threading.Event(), threading.Event()
+
+    def gradient(y, f):
+        if threading.current_thread() is not threading.main_thread():
+            inside.set()
+            go_on.wait(60)
+        return f - y
+
+    loss = cw.LossCustom(lambda y, f: (y - f) ** 2 / 2, gradient, np.mean)
+    model = quick_start(X, y, loss=loss, iterations=5)
+    before = model.predict(X)
+    with ThreadPoolExecutor(1) as pool:
+        training = pool.submit(model.train, 20)
+        try:
+            assert inside.wait(60)
+            with pytest.raises(RuntimeError, match="already being trained"):
+                model.train(30)
+            assert_array_equal(model.predict(X), before)
+        finally:
+            go_on.set()
+        assert training.result().iteration == 20
+
+
+def test_the_thread_count_changes_no_bit():
+    features, target = large()
+    for fit in (
+        lambda jobs: quick_start(features, target, iterations=30, n_jobs=jobs),
+        lambda jobs: quick_start(features, target, loss="huber", iterations=10, n_jobs=jobs),
+        lambda jobs: cw.CWBoostClassifier(n_jobs=jobs).fit(features[:2000], target[:2000] > 0),
+    ):
+        one, three = (fit(jobs) for jobs in (1, 3))
+        scores = [getattr(model, "model_", model).predict(features) for model in (one, three)]
+        assert_array_equal(*scores)
+
+
+def through_joblib(model, folder):
+    joblib.dump(model, folder / "model.joblib")
+    return joblib.load(folder / "model.joblib", mmap_mode="r")
+
+
+COPIES = {
+    "pickle": lambda model, _: pickle.loads(pickle.dumps(model)),
+    "deepcopy": lambda model, _: copy.deepcopy(model),
+    "joblib": through_joblib,
+}
+
+
+def watched():
+    model = quick_start(X, y, np.arange(300) % 4, loss="huber", iterations=0)
+    model.add_logger("oob", cw.LoggerOobRisk(X.assign(y=y)[:50]))
+    return model
+
+
+def fitted():
+    return [
+        watched().train(30),
+        reloaded(quick_start(X, y)),
+        cw.CWBoostRegressor().fit(X, y * X.b),
+        cw.CWBoostClassifier().fit(X, np.digitize(y, [0, 1])),
+    ]
+
+
+@pytest.mark.parametrize("how", COPIES)
+def test_a_copy_predicts_alike(how, tmp_path):
+    for model in fitted():
+        assert_array_equal(COPIES[how](model, tmp_path).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("how", COPIES)
+@pytest.mark.parametrize("reached", [0, 30])
+def test_a_copy_trains_on_as_the_original_and_apart_from_it(how, reached, tmp_path):
+    model = watched().train(reached).train(reached // 2)
+    twin = COPIES[how](model, tmp_path).train(60)
+    assert model.iteration == reached // 2
+    assert_array_equal(twin.predict(), model.train(60).predict())
+    assert twin.get_logger_data().equals(model.get_logger_data())
+
+
+def test_a_pickle_predicts_alike_in_another_process():
+    script = """
+import pickle, sys
+models, X = pickle.load(sys.stdin.buffer)
+pickle.dump([model.predict(X) for model in models], sys.stdout.buffer)
+"""
+    models = fitted()
+    answers = pickle.loads(run(script, pickle.dumps((models, X))))
+    for model, predicted in zip(models, answers, strict=True):
+        assert_array_equal(predicted, model.predict(X))

@@ -1,0 +1,338 @@
+"""What every loss must do, and then what is particular to each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, special, stats
+from sklearn.metrics import mean_pinball_loss
+
+import cwboost as cw
+from cwboost import _core
+from cwboost.losses.lookup import BY_NAME
+
+N = 400
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.random((N, 3)), columns=list("abc"))
+SIGNAL = (np.sin(6 * X.a) + X.b).to_numpy()
+NOISY = SIGNAL + RNG.normal(0, 0.2, N)
+MEAN = np.exp(SIGNAL + 1)
+WEIGHTS = RNG.integers(1, 4, N).astype(float)
+GRID = np.linspace(0, 2, 9)
+NONE = np.empty(0)
+
+
+@dataclass
+class Case:
+    loss: object
+    y: np.ndarray
+    #: Each row's loss at scores f, written independently of the engine.
+    formula: object
+    invalid: float = np.inf
+    #: How scores answer y·c: they "scale" by c, or "shift" by log c.
+    rescaling: str | None = None
+    #: The dispersion, δ or ramp at which `formula` holds.
+    state: float | None = None
+
+    def frame(self, factor=1):
+        targets = pd.DataFrame(factor * self.y).add_prefix("y")
+        return X.join(targets), list(targets)
+
+    def engine(self, weights=NONE):
+        loss = self.loss.engine(np.unique(self.y), "fixed")
+        return loss, _core.Targets(self.y.reshape(N, -1).astype(float), weights)
+
+
+def cox(y, f):
+    at_risk = y[None, :, 0] >= y[:, None, 0]
+    return y[:, 1] * (np.log(at_risk @ (WEIGHTS * np.exp(f))) - f)
+
+
+def tweedie(y, f):
+    return -4 * np.sqrt(y) + 2 * y * np.exp(-f / 2) + 2 * np.exp(f / 2)
+
+
+def huber(y, f):
+    return special.huber(0.3, y - f)
+
+
+def cosh_start(y):
+    return np.log(np.exp(y).sum() / np.exp(-y).sum()) / 2
+
+
+def curve_error(y, f):
+    return 0.5 * np.trapezoid((y - f) ** 2, GRID)
+
+
+CASES = {
+    "quadratic": Case(cw.LossQuadratic(), NOISY, lambda y, f: (y - f) ** 2 / 2, rescaling="scale"),
+    "absolute": Case(cw.LossAbsolute(), NOISY, lambda y, f: abs(y - f), rescaling="scale"),
+    "quantile": Case(
+        cw.LossQuantile(0.7), NOISY, lambda y, f: (y - f) * (0.7 - (y < f)), rescaling="scale"
+    ),
+    "huber": Case(cw.LossHuber(), NOISY, huber, rescaling="scale", state=0.3),
+    "huber_fixed": Case(cw.LossHuber(0.3), NOISY, huber),
+    "expectile": Case(
+        cw.LossExpectile(0.7),
+        NOISY,
+        lambda y, f: abs(0.7 - (y < f)) * (y - f) ** 2,
+        rescaling="scale",
+    ),
+    "poisson": Case(
+        cw.LossPoisson(),
+        RNG.poisson(MEAN),
+        lambda y, f: -stats.poisson.logpmf(y, np.exp(f)),
+        invalid=-1,
+        rescaling="shift",
+    ),
+    "negative_binomial": Case(
+        cw.LossNegativeBinomial(),
+        RNG.negative_binomial(5, 5 / (5 + MEAN)),
+        lambda y, f: -stats.nbinom.logpmf(y, 2.5, 2.5 / (2.5 + np.exp(f))),
+        invalid=-1,
+        state=2.5,
+    ),
+    "gamma": Case(
+        cw.LossGamma(),
+        RNG.gamma(5, MEAN / 5),
+        lambda y, f: -stats.gamma.logpdf(y, 2.5, scale=np.exp(f) / 2.5),
+        invalid=0,
+        rescaling="shift",
+        state=2.5,
+    ),
+    "tweedie": Case(
+        cw.LossTweedie(1.5), RNG.gamma(RNG.poisson(MEAN)), tweedie, invalid=-1, rescaling="shift"
+    ),
+    "binomial": Case(
+        cw.LossBinomial(),
+        RNG.binomial(1, special.expit(2 * SIGNAL - 1)),
+        lambda y, f: np.logaddexp(0, f) - y * f,
+        invalid=2,
+    ),
+    "multinomial": Case(
+        cw.LossMultinomial(),
+        np.digitize(NOISY, [0, 1]),
+        lambda y, f: -special.log_softmax(f, axis=1)[np.arange(N), y],
+        invalid=0.5,
+    ),
+    "cox": Case(
+        cw.LossCox(),
+        np.column_stack([np.ceil(RNG.exponential(40 / MEAN)), RNG.random(N) < 0.8]),
+        cox,
+        invalid=-1,
+    ),
+    "functional": Case(
+        cw.LossFunctional(GRID, n_knots=2),
+        np.outer(SIGNAL, np.cos(GRID)) + RNG.normal(0, 0.2, (N, len(GRID))),
+        curve_error,
+        rescaling="scale",
+    ),
+    "custom": Case(
+        cw.LossCustom(lambda y, f: np.cosh(y - f), lambda y, f: np.sinh(f - y), cosh_start),
+        NOISY,
+        lambda y, f: np.cosh(y - f),
+    ),
+}
+
+
+def cases(keep=lambda case: True):
+    chosen = {name: case for name, case in CASES.items() if keep(case)}
+    return pytest.mark.parametrize("case", chosen.values(), ids=chosen)
+
+
+def random_scores(case):
+    loss, targets = case.engine()
+    return np.random.default_rng(1).normal(size=(N, len(loss.start(targets, NONE))))
+
+
+def test_the_suite_has_every_loss():
+    assert set(BY_NAME) <= set(CASES)
+
+
+@cases()
+def test_risk_is_the_documented_formula(case):
+    loss, targets = case.engine(WEIGHTS)
+    scores = random_scores(case)
+    expected = WEIGHTS @ case.formula(case.y, case.loss.present(scores))
+    assert loss.evaluate(targets, scores, case.state)[0] == pytest.approx(expected, rel=1e-10)
+
+
+@cases()
+def test_gradient_matches_finite_differences(case):
+    loss, targets = case.engine(WEIGHTS)
+    scores = random_scores(case)
+    _, descent, curvature = loss.evaluate(targets, scores, case.state)
+    for row in range(0, N, 20):
+        step = np.zeros_like(scores)
+        step[row, row % scores.shape[1]] = 1e-5
+        low, high = (loss.evaluate(targets, scores + s, case.state)[0] for s in (-step, step))
+        assert descent[step > 0].item() == pytest.approx((low - high) / 2e-5, abs=1e-5, rel=1e-6)
+    assert (curvature >= 0).all()
+
+
+@cases(lambda case: case.loss != cw.LossHuber())  # it starts at the median, before δ is known
+@pytest.mark.parametrize("with_offset", [False, True])
+def test_start_is_the_constant_of_least_risk(case, with_offset):
+    loss, targets = case.engine(WEIGHTS)
+    offset = X.c.to_numpy() if with_offset else NONE
+    if with_offset and case.loss.name == "functional":
+        with pytest.raises(ValueError, match="takes no offset"):
+            loss.start(targets, offset)
+        return
+    start = loss.start(targets, offset)
+    base = X[["c"]].to_numpy() * with_offset
+
+    def risk(constant):
+        return loss.evaluate(targets, base + constant)[0]
+
+    best = optimize.minimize(risk, start + 0.3, method="Powell", tol=1e-10)
+    assert risk(start) <= best.fun + 1e-9 * abs(best.fun)
+
+
+@cases()
+@pytest.mark.parametrize("kind", ["missing", "invalid"])
+def test_invalid_targets_are_refused(case, kind):
+    data, target = case.frame(1.0)
+    data.loc[7, "y0"] = np.nan if kind == "missing" else case.invalid
+    with pytest.raises(ValueError, match="'y0'"):
+        cw.Compboost(data, target, case.loss)
+
+
+@cases(lambda case: case.rescaling)
+@pytest.mark.parametrize("factor", [1e-12, 1e12])
+@pytest.mark.parametrize("step", ["auto", "line_search"])
+def test_rescaling_the_target(case, factor, step):
+    def scores(factor):
+        return cw.boost_splines(*case.frame(factor), case.loss, 0.1, 150, step=step).predict()
+
+    rescaled = scores(factor)
+    undone = rescaled / factor if case.rescaling == "scale" else rescaled - np.log(factor)
+    # Where the gradient grows with y, "auto" changes from the fixed step to a searched one.
+    same_rule = step == "line_search" or case.loss.name not in ("poisson", "tweedie")
+    assert np.abs(undone - scores(1)).mean() < (1e-4 if same_rule else 0.05)
+
+
+@cases()
+def test_whole_weights_are_repeated_rows(case):
+    data, target = case.frame()
+    weighted = cw.boost_splines(data.assign(w=WEIGHTS), target, case.loss, 0.1, 30, weights="w")
+    repeated = cw.boost_splines(data.loc[data.index.repeat(WEIGHTS)], target, case.loss, 0.1, 30)
+    np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-6)
+    np.testing.assert_allclose(weighted.get_inbag_risk(), repeated.get_inbag_risk(), rtol=1e-6)
+
+
+@cases()
+def test_it_learns_and_rewinds(case):
+    data, target = case.frame()
+    model = cw.boost_splines(data, target, case.loss, 0.1, 200, oob_fraction=0.2)
+    held_out = model.get_logger_data().oob_risk
+    assert held_out.iloc[-1] < held_out.iloc[0]
+    assert list(model.get_feature_importance().index[:2]) == ["a", "b"]
+    early = cw.boost_splines(data, target, case.loss, 0.1, 5, oob_fraction=0.2)
+    np.testing.assert_array_equal(model.train(early.iteration).predict(X), early.predict(X))
+
+
+@cases(lambda case: case.loss.name != "custom")
+def test_it_survives_saving(case, tmp_path):
+    model = cw.boost_splines(*case.frame(), case.loss, iterations=10)
+    model.save(tmp_path / "model.json")
+    loaded = cw.load(tmp_path / "model.json")
+    assert loaded.loss == case.loss
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("name", ["gamma", "negative_binomial"])
+def test_dispersion_is_estimated(name):
+    model = cw.boost_splines(*CASES[name].frame(), name, 0.1, 150, df=4)
+    assert model.dispersion == pytest.approx(5, rel=0.25)
+
+
+@pytest.mark.parametrize("loss", [cw.LossAbsolute(), cw.LossHuber()], ids=repr)
+@pytest.mark.parametrize("outliers", [1, 20])
+def test_robust_losses_ignore_huge_outliers(loss, outliers):
+    y = np.where(np.arange(N) < outliers, 1e9, NOISY)
+    model = cw.boost_splines(X.assign(y=y), "y", loss, 0.1, 150, df=5)
+    assert np.abs(model.predict() - SIGNAL).mean() < 0.07
+
+
+@pytest.mark.parametrize(("level", "common"), [(0.5, 0.9), (0.9, 0.5), (0.98, 0.08)])
+def test_quantiles_of_a_target_that_is_mostly_zeros(level, common):
+    rng = np.random.default_rng(2)
+    a = rng.random(4000)
+    y = (rng.random(4000) < np.where(a > 0.85, common, 0.005)) * rng.uniform(2, 4, 4000)
+    assert np.quantile(y, level) == 0
+    model = cw.boost_splines(pd.DataFrame({"a": a, "y": y}), "y", cw.LossQuantile(level), 0.3, 1000)
+    best = mean_pinball_loss(y, (a > 0.85) * (4 - 2 * (1 - level) / common), alpha=level)
+    start, end = model.get_inbag_risk()[[0, -1]]
+    assert start - end > 0.85 * (start - best)
+    assert np.abs(model.predict()[a < 0.7]).mean() < 0.03
+
+
+def test_survival_curves_of_exponential_lifetimes():
+    rng = np.random.default_rng(3)
+    x = rng.uniform(-1, 1, 4000)
+    life, leaving = rng.exponential(np.exp(-x)), rng.exponential(3, 4000)
+    time = np.ceil(50 * np.minimum(life, leaving)) / 50  # with many ties
+    data = pd.DataFrame({"x": x, "time": time, "event": life <= leaving})
+    model = cw.boost_linear(data, ("time", "event"), "cox", 0.3, 100)
+    new, times = pd.DataFrame({"x": [-0.5, 0.5]}), [0, 0.5, 1, 2]
+    truth = np.exp(-np.outer(np.exp(new.x), times))
+    np.testing.assert_allclose(model.predict_survival(new, times), truth, atol=0.025)
+
+
+@pytest.mark.parametrize("offset", [-800, 800])
+def test_a_common_offset_does_not_change_survival(offset):
+    data, target = CASES["cox"].frame()
+    data = data.assign(offset=offset)
+    shifted = cw.boost_linear(data, target, "cox", offset="offset")
+    plain = cw.boost_linear(data.drop(columns="offset"), target, "cox")
+    curves = (model.predict_survival(data, [0, 5, 20]) for model in (shifted, plain))
+    np.testing.assert_allclose(*curves, atol=1e-9)
+
+
+def test_cox_stays_exact_when_scores_are_far_apart():
+    y = np.column_stack([np.arange(N), np.ones(N)])
+    scores = -5.0 * np.arange(N)
+    risk, descent, _ = _core.cox_loss().evaluate(_core.Targets(y, NONE), scores[:, None])
+    assert risk == pytest.approx(sum(special.logsumexp(scores[i:]) - scores[i] for i in range(N)))
+    np.testing.assert_allclose(descent[10:-10], 0, atol=1e-12)
+
+
+def test_curves_as_targets_recover_the_surface():
+    grid = np.linspace(0, 1, 40) ** 2
+    truth = np.outer(np.sin(6 * X.a), np.cos(4 * grid)) + np.outer(X.b, grid) + grid**2
+    curves = pd.DataFrame(truth + np.random.default_rng(4).normal(0, 0.5, truth.shape))
+    curves = curves.add_prefix("t")
+    model = cw.boost_splines(X.join(curves), list(curves), cw.LossFunctional(grid), 0.1, 100, df=5)
+    assert np.sqrt(np.mean((model.predict(X) - truth) ** 2)) < 0.08
+    integrated = 0.5 * np.trapezoid((curves - model.predict()) ** 2, grid).mean()
+    assert model.get_inbag_risk()[-1] == pytest.approx(integrated, rel=1e-9)
+    terms = model.predict_terms(X)
+    np.testing.assert_allclose(terms["t5"].sum(axis=1), model.predict(X)[:, 5], atol=1e-12)
+
+
+def test_a_coarse_grid_needs_no_fewer_knots():
+    data = X.assign(u=NOISY, v=-NOISY)
+    curves = cw.boost_splines(data, ["u", "v"], cw.LossFunctional([0, 1])).predict()
+    np.testing.assert_allclose(curves[:, 0], cw.boost_splines(X.assign(u=NOISY), "u").predict())
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: cw.LossQuantile(1), "quantile must be above 0 and below 1"),
+        (lambda: cw.LossExpectile(0), "expectile must be above 0"),
+        (lambda: cw.LossHuber(-1), "delta must be above 0"),
+        (lambda: cw.LossTweedie(2), "power must be above 1 and below 2"),
+        (lambda: cw.LossFunctional([0, 2, 1]), "1.0 follows 2.0"),
+        (lambda: cw.Compboost(X, ["a", "b"], cw.LossFunctional(GRID)), "9 points.* 2 columns"),
+        (lambda: cw.Compboost(X, ["a", "b"], "functional"), "needs its grid"),
+        (lambda: cw.Compboost(X, "a", "cox"), "needs target="),
+        (lambda: cw.Compboost(X.assign(e=0), ["a", "e"], "cox"), "censored"),
+        (lambda: cw.Compboost(X.assign(y=0), "y", "tweedie"), "all zeros"),
+    ],
+)
+def test_bad_arguments(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

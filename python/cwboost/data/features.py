@@ -59,12 +59,12 @@ class Feature:
 
     def read(self, column: RawColumn, notes: Notes) -> Floats:
         if self.is_factor:
-            return self._encode(*factorize(column, self.name), notes)
+            return self.encode(*factorize(column, self.name), notes)
         if self.kind != "number":
             return to_seconds(pd.Series(column), self.kind, self.name)
         return column if isinstance(column, np.ndarray) else to_numbers(column, self.name)
 
-    def _encode(self, codes: Any, labels: list[str], notes: Notes) -> Floats:
+    def encode(self, codes: Any, labels: list[str], notes: Notes) -> Floats:
         positions = [self._positions.get(label, np.nan) for label in labels]
         lookup = np.array([*positions, len(self.levels) if self.missing else np.nan], float)
         column: Floats = lookup.take(codes)
@@ -137,7 +137,7 @@ def _learn(name: str, column: RawColumn, notes: Notes) -> tuple[Feature, Floats]
             notes.lookalikes.append(f"{name!r} has {odd[0]!r} and {usual[folded(odd[0])]!r}")
     feature = Feature(name, "factor", tuple(levels), missing=bool((codes < 0).any()))
     feature.ordered = bool(getattr(column.dtype, "ordered", False))
-    return feature, feature._encode(codes, labels, notes)
+    return feature, feature.encode(codes, labels, notes)
 
 
 def _ranges(

@@ -79,7 +79,7 @@ class Table:
         self.data: pd.DataFrame | np.ndarray[Any, Any] = data
         self.rows: int = data.shape[0]
         #: If it was taken from another table, each row's position in the one that the user passed.
-        self._origin: Integers | None = None
+        self.origin: Integers | None = None
         if names is None:
             names = (
                 [f"x{j}" for j in range(data.shape[1])] if self.is_array else data.columns.tolist()
@@ -118,7 +118,7 @@ class Table:
         table.data = self.data.copy() if rows is None else self.data.take(rows, axis=0)
         table.rows = len(table.data)
         if rows is not None:
-            table._origin = rows if self._origin is None else self._origin[rows]
+            table.origin = rows if self.origin is None else self.origin[rows]
         return table
 
     @contextmanager
@@ -127,9 +127,9 @@ class Table:
         try:
             yield
         except RowError as error:
-            if self._origin is not None:
+            if self.origin is not None:
                 before, row, after = error.args
-                error.args = before, self._origin[row], after
+                error.args = before, self.origin[row], after
             raise
 
     def frame_with(self, extra: Mapping[str, Any]) -> pd.DataFrame:

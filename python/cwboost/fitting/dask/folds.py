@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,7 +20,15 @@ from sklearn.model_selection import (
 from sklearn.utils import check_random_state
 
 from cwboost.base.typing import Floats, Integers
-from cwboost.data.folds import deal, fold_count, make_folds
+from cwboost.data.folds import (
+    Folds,
+    deal,
+    fold_count,
+    is_count,
+    make_folds,
+    partition,
+    require_groups,
+)
 from cwboost.data.observed import Observed
 from cwboost.data.training import NONE
 from cwboost.data.values import factorize
@@ -40,6 +47,16 @@ class Membership:
     train: NDArray[Any]
     test: NDArray[np.bool_]
 
+    @staticmethod
+    def of(folds: Folds) -> Membership:
+        """From folds whose rows have weight 1."""
+        most = int(max(weights.max(initial=0) for weights in folds.weights))
+        train = np.array(folds.weights, np.min_scalar_type(most))
+        test = np.zeros(train.shape, bool)
+        for fold, rows in enumerate(folds.tests):
+            test[fold, rows] = True
+        return Membership(train, test)
+
     def take(self, rows: Integers) -> Membership:
         return Membership(self.train[:, rows], self.test[:, rows])
 
@@ -57,8 +74,7 @@ def group_buckets(rows: Rows) -> Integers | None:
 
 
 def _one_fold_each(fold_of_row: Integers, count: int) -> Membership:
-    test = fold_of_row == np.arange(count)[:, None]
-    return Membership(~test if count > 1 else test, test & (count > 1))
+    return Membership.of(partition(fold_of_row, count, np.ones(len(fold_of_row))))
 
 
 def _dealt(count: int, first: int, seed: int, rows: Rows, classes: Floats | None) -> Membership:
@@ -84,12 +100,8 @@ def _split(cv: Any, sizes: pd.DataFrame) -> tuple[list[Rule], bool]:
         )
     blank = np.zeros((sizes["rows"].sum(), 1))
     folds = make_folds(cv, Observed(blank, NONE, NONE), blank, blank[:, 0], None, False, None)
-    train = np.array(folds.weights, np.min_scalar_type(int(max(map(np.max, folds.weights)))))
-    test = np.zeros(train.shape, bool)
-    for fold, rows in enumerate(folds.tests):
-        test[fold, rows] = True
-    ends = np.cumsum(sizes["rows"])[:-1]
-    parts = zip(np.split(train, ends, axis=1), np.split(test, ends, axis=1), strict=True)
+    whole, ends = Membership.of(folds), np.cumsum(sizes["rows"])[:-1]
+    parts = zip(*(np.split(side, ends, axis=1) for side in (whole.train, whole.test)), strict=True)
     return [partial(_given, Membership(*part)) for part in parts], folds.refit
 
 
@@ -97,7 +109,7 @@ def fold_rules(
     cv: Any, sizes: pd.DataFrame, groups: Integers | None, random_state: Any
 ) -> tuple[list[Rule], bool]:
     """A rule for each partition, and whether the last fold is a refit on all rows."""
-    if not (cv is None or isinstance(cv, Integral)):
+    if not is_count(cv):
         return _split(cv, sizes)
     random = check_random_state(random_state)
     count = fold_count(cv)
@@ -107,8 +119,7 @@ def fold_rules(
         seeds = random.randint(2**31, size=len(sizes))
         return [partial(_dealt, count, *own) for own in zip(firsts, seeds, strict=True)], count == 1
     count = min(count, int(np.count_nonzero(groups)))
-    if count == 1:
-        raise ValueError("groups has one value only, so no group can be held out.")
+    require_groups(count)
     largest_first = -groups.astype(float)
     fold_of_bucket = deal(count, largest_first, None, GROUP_BUCKETS, random)
     return [partial(_grouped, count, fold_of_bucket)] * len(sizes), False

@@ -28,9 +28,9 @@ FAN_IN = 8
 def header(X: Any) -> Data:
     """The columns of a Dask frame or array, with no rows."""
     if isinstance(X, dd.DataFrame):
-        return X._meta
+        return X._meta  # noqa: SLF001
     if isinstance(X, da.Array) and X.ndim == 2:
-        return np.empty_like(X._meta, shape=(0, X.shape[1]))
+        return np.empty((0, X.shape[1]), X.dtype)
     raise ValueError(f"X must be a Dask data frame or a 2-D Dask array, not {X!r}.")
 
 

@@ -37,6 +37,8 @@ class AdditiveModel:
     array_widths: tuple[int, ...] = ()
     #: For the Cox loss, rows of (time, log cumulative baseline hazard).
     baseline: Floats | None = None
+    #: What was changed after the fit, a sentence each. `risk` and `importance` stay the fit's.
+    edits: tuple[str, ...] = ()
 
     @cached_property
     def effects(self) -> Effects:

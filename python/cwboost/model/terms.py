@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -70,6 +71,8 @@ class Term:
     #: If each coefficient is a base-learner of its own, their names.
     level_names: tuple[str, ...] = ()
     opaque: Opaque | None = None
+    #: For a product, its functions' training means, which tell where the rows lie together.
+    joint_mean: Floats | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -80,6 +83,13 @@ class Term:
     @property
     def learner_names(self) -> tuple[str, ...]:
         return self.level_names or (self.name,)
+
+    @property
+    def mean(self) -> Floats:
+        """The functions' training means. Without `joint_mean`, inputs count as independent."""
+        if self.joint_mean is not None:
+            return self.joint_mean
+        return reduce(np.kron, [part.axis.shape.mean for part in self.inputs], np.ones(1))
 
     @property
     def size(self) -> int:

@@ -81,7 +81,7 @@ def _encode(record: schema.Model | schema.Linked) -> bytes:
     )
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], history: bool = True) -> None:
     """Write a model. Whatever was at `path` stays there until the new file is whole."""
     text = _encode(_describe(model)) + b"\n"
     if len(text) > MAX_BYTES:

@@ -54,6 +54,13 @@ class PythonLoss : public Loss {
   Shared function_, init_;
 };
 
+std::unique_ptr<Loss> bind_for(const Loss& loss, const Targets& targets, const Matrix& scores) {
+  auto bound = loss.bind(targets);
+  require(scores.rows() == targets.rows() && scores.cols() == bound->traits().scores,
+          "the scores have the wrong shape");
+  return bound;
+}
+
 }  // namespace
 
 void bind_losses(py::module_& module) {
@@ -67,6 +74,18 @@ void bind_losses(py::module_& module) {
            "y"_a, "weights"_a);
 
   py::classh<Loss>(module, "Loss")
+      .def_property_readonly("exact_curvature",
+                             [](const Loss& loss) { return loss.traits().exact_curvature; })
+      .def_property_readonly("has_intercept",
+                             [](const Loss& loss) { return loss.traits().intercept; })
+      .def(
+          "best_state",
+          [](const Loss& loss, const Targets& targets, const Matrix& scores) {
+            const auto bound = bind_for(loss, targets, scores);
+            bound->adapt(scores, 0);
+            return bound->state;
+          },
+          "targets"_a, "scores"_a, "The state, such as a dispersion, as estimated at the scores.")
       .def(
           "start",
           [](const Loss& loss, const Targets& targets, const Vector& offset) {
@@ -79,10 +98,8 @@ void bind_losses(py::module_& module) {
           "evaluate",
           [](const Loss& loss, const Targets& targets, const Matrix& scores,
              std::optional<double> state) {
-            const auto bound = loss.bind(targets);
+            const auto bound = bind_for(loss, targets, scores);
             const Index rows = targets.rows();
-            require(scores.rows() == rows && scores.cols() == bound->traits().scores,
-                    "the scores have the wrong shape");
             if (state) bound->state = *state;
             Matrix descent(rows, scores.cols()), curvature(rows, scores.cols());
             const double risk =

@@ -10,7 +10,9 @@ namespace {
 class Quadratic : public PointwiseLoss<Quadratic> {
  public:
   Traits traits() const override {
-    return {.scores = targets().y ? targets().y->cols() : 1, .quadratic = true};
+    return {.scores = targets().y ? targets().y->cols() : 1,
+            .quadratic = true,
+            .exact_curvature = true};
   }
 
   auto kernel() const {
@@ -27,6 +29,8 @@ class Quadratic : public PointwiseLoss<Quadratic> {
 
 class Poisson : public PointwiseLoss<Poisson> {
  public:
+  Traits traits() const override { return {.exact_curvature = true}; }
+
   auto kernel() const {
     return [](double y, double f) {
       const double mean = inline_exp(f);
@@ -52,6 +56,8 @@ class Poisson : public PointwiseLoss<Poisson> {
 
 class Binomial : public PointwiseLoss<Binomial> {
  public:
+  Traits traits() const override { return {.exact_curvature = true}; }
+
   auto kernel() const {
     return [](double y, double f) {
       const double odds = inline_exp(-std::abs(f)), likelier = 1 / (1 + odds);
@@ -78,6 +84,7 @@ class Binomial : public PointwiseLoss<Binomial> {
 class Tweedie : public PointwiseLoss<Tweedie> {
  public:
   explicit Tweedie(double power) : power_(power) {}
+  Traits traits() const override { return {.exact_curvature = true}; }
 
   auto kernel() const {
     return [a = 1 - power_, b = 2 - power_](double y, double f) {

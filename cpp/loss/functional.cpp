@@ -9,7 +9,9 @@ class Functional : public Loss {
  public:
   Functional(Matrix basis, Vector quadrature)
       : basis_(std::move(basis)), quadrature_(std::move(quadrature)) {}
-  Traits traits() const override { return {.scores = basis_.cols(), .quadratic = true}; }
+  Traits traits() const override {
+    return {.scores = basis_.cols(), .quadratic = true, .exact_curvature = true};
+  }
 
   double evaluate(const Evaluation& request) const override {
     return of_coefficients_->evaluate(request) +

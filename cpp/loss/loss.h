@@ -48,6 +48,7 @@ class Loss {
     bool scaled_gradient = true;    ///< the gradient has the scale of the residuals
     bool adaptive = false;          ///< `adapt` changes the state
     bool likelihood_state = false;  ///< risks at different states can be compared
+    bool exact_curvature = false;   ///< it is the second derivative, and rows do not interact
   };
 
   virtual ~Loss() = default;

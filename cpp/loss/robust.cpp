@@ -122,6 +122,7 @@ class Huber : public PointwiseLoss<Huber> {
 class Expectile : public PointwiseLoss<Expectile> {
  public:
   explicit Expectile(double level) : level_(level) {}
+  Traits traits() const override { return {.exact_curvature = true}; }
 
   auto kernel() const {
     return [level = level_](double y, double f) {

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cwboost import _core
 from cwboost.base.checks import listed
 from cwboost.base.typing import Floats, Labels
 from cwboost.data.targets import learn_classes, read_classes
 from cwboost.losses.base import Loss, TargetColumns, only_target
+from cwboost.losses.links import LogitLink, SoftmaxLink
 
 MAX_CLASSES = 1000
 
@@ -38,6 +37,7 @@ class LossBinomial(_LabelLoss):
 
     name = "binomial"
     scale = "log odds"
+    link = LogitLink()
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.binomial_loss()
@@ -51,11 +51,6 @@ class LossBinomial(_LabelLoss):
             )
         return classes
 
-    def inverse_link(self, scores: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            shares: Floats = np.reciprocal(1 + np.exp(-scores))
-        return shares
-
 
 @dataclass(frozen=True)
 class LossMultinomial(_LabelLoss):
@@ -63,11 +58,7 @@ class LossMultinomial(_LabelLoss):
 
     name = "multinomial"
     scale = "log probability"
+    link = SoftmaxLink()
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.multinomial_loss(0 if classes is None else len(classes))
-
-    def inverse_link(self, scores: Floats) -> Floats:
-        shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-        shares /= shares.sum(axis=1, keepdims=True)
-        return shares

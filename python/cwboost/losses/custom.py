@@ -8,6 +8,7 @@ import numpy as np
 from cwboost import _core
 from cwboost.base.typing import Floats, Labels
 from cwboost.losses.base import Loss
+from cwboost.losses.links import Link, link_of
 
 RowFunction = Callable[[Floats, Floats], Floats]
 
@@ -18,13 +19,12 @@ class UserLoss(Loss):
     name = "custom"
     response: Callable[[Floats], Floats] | None
 
-    def inverse_link(self, scores: Floats) -> Floats:
-        if self.response is None:
-            raise ValueError(
-                f'predict(type="response") needs {type(self).__name__}(..., response=...), '
-                "such as numpy.exp."
-            )
-        return np.asarray(self.response(scores), float)
+    @property
+    def link(self) -> Link:
+        needed = f"{type(self).__name__}(..., response=...)"
+        return link_of(
+            self.response, f'predict(type="response") needs {needed}, such as numpy.exp.'
+        )
 
 
 @dataclass(frozen=True)

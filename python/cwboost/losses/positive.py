@@ -26,6 +26,7 @@ class LossPoisson(_NonNegativeLoss):
     """The Poisson negative log-likelihood, for counts and rates."""
 
     name = "poisson"
+    exposure_as = "offset"
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.poisson_loss()
@@ -36,6 +37,7 @@ class LossNegativeBinomial(_NonNegativeLoss):
     """The negative log-likelihood of counts with variance μ + μ²/θ, where θ is estimated."""
 
     name = "negative_binomial"
+    exposure_as = "offset"
     has_dispersion = True
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
@@ -53,6 +55,7 @@ class LossTweedie(_NonNegativeLoss):
     """
 
     name = "tweedie"
+    exposure_as = "weight"
     power: float = 1.5
 
     def __post_init__(self) -> None:
@@ -67,6 +70,7 @@ class LossGamma(LogLinkLoss):
     """The Gamma negative log-likelihood, for positive amounts. The shape is estimated."""
 
     name = "gamma"
+    exposure_as = "weight"
     has_dispersion = True
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:

@@ -12,8 +12,10 @@ from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data, Floats
 from cwboost.data.features import Feature, Notes, read_features
 from cwboost.data.table import Table
+from cwboost.losses.links import Link
 from cwboost.model.effects import Effects, group_names
 from cwboost.model.outcome import Outcome
+from cwboost.model.single_row import RowReader
 from cwboost.model.terms import Term
 
 
@@ -44,15 +46,28 @@ class AdditiveModel:
     def effects(self) -> Effects:
         return Effects(self.terms, self.coefficients, self.start)
 
+    @property
+    def link(self) -> Link:
+        return self.outcome.loss.link_at(self.baseline)
+
+    @property
+    def target_label(self) -> str:
+        """The target's name for display, where one without a name is "y"."""
+        return ", ".join(self.outcome.target) or "y"
+
     @cached_property
     def terms_by_group(self) -> dict[str, list[int]]:
-        """The positions of the terms of each feature or pair."""
+        """The positions of the terms of each feature or interaction."""
         names = group_names(self.terms)
         groups: dict[str, list[int]] = {name: [] for name in names.values()}
         for j, term in enumerate(self.terms):
             if term.features:
                 groups[names[frozenset(term.features)]].append(j)
         return groups
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.features, self.outcome)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -73,6 +88,8 @@ class AdditiveModel:
 
     def scores(self, data: Data, n_jobs: int | None = None) -> Floats:
         """Rows × scores, any offset included."""
+        if isinstance(data, dict) and (row := self._row_reader.read(data)) is not None:
+            return self.effects.total(row[0], 1) + row[1]
         table, columns = self.read(data, n_jobs)
         offset = self.outcome.read_offset(table)
         threads = thread_count(n_jobs, table.rows * len(self.coefficients))

@@ -32,7 +32,9 @@ class Effects:
     ) -> None:
         self.terms = [(terms[j], values) for j, values in coefficients.items()]
         self.constant = start + sum(values[0] for term, values in self.terms if not term.features)
-        names = group_names([term for term, _ in self.terms])
+        # Names come from all terms, so that they do not change with what has been selected.
+        used = {frozenset(term.features) for term, _ in self.terms}
+        names = {group: name for group, name in group_names(terms).items() if group in used}
         self.group_names = list(names.values())
         self._groups = {group: position for position, group in enumerate(names)}
         self._inputs: dict[Input, int] = {}
@@ -47,6 +49,8 @@ class Effects:
                 inputs = [(part.axis, self._inputs[part]) for part in term.inputs]
                 prepared.append((inputs, values, self._groups[frozenset(term.features)]))
         self._predictor = _core.Predictor(prepared)
+        plain = all(part.transform is None for part in self._inputs)
+        self._plain_sources = [part.features[0] for part in self._inputs] if plain else None
         self._opaque = [(term.opaque, values) for term, values in self.terms if term.opaque]
 
     def total(self, columns: Mapping[str, Floats], rows: int, threads: int = 1) -> Floats:
@@ -68,7 +72,10 @@ class Effects:
     ) -> None:
         if out.size == 0:
             return
-        read = [column for part in self._inputs for column in part.read(columns)]
+        if self._plain_sources is None:
+            read = [column for part in self._inputs for column in part.read(columns)]
+        else:
+            read = [columns[name] for name in self._plain_sources]
         self._predictor.add_to(read, by_group, out, threads)
         for opaque, steps in self._opaque:
             learner = opaque.on([columns[name] for name in opaque.features])

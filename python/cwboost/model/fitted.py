@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from cwboost.base.checks import choice, whole
+from cwboost.base.checks import choice, listed, whole
 from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data, Floats, Labels
+from cwboost.data.table import Table
 from cwboost.losses.base import Loss
+from cwboost.losses.survival import SurvivalLoss
 from cwboost.model.additive import AdditiveModel
 from cwboost.model.effects import group_names
 from cwboost.model.history import Snapshot
@@ -75,13 +77,18 @@ class FittedModel:
 
     @property
     def dispersion(self) -> float | None:
-        """The estimated Gamma shape or negative binomial θ, at the current iteration."""
+        """The estimated Gamma shape, negative binomial θ or AFT scale."""
         return (self.additive.state or None) if self.loss.has_dispersion else None
 
     @property
     def baselearner_names(self) -> list[str]:
         """The names of all base-learners, in the order in which they were added."""
         return [name for term in self.additive.terms for name in term.learner_names]
+
+    @property
+    def edits(self) -> list[str]:
+        """What was changed after the fit, a sentence for each edit."""
+        return list(self.additive.edits)
 
     def train(self, iterations: int) -> Self:
         """Set the model to an iteration that it has already reached, and return it."""
@@ -105,7 +112,8 @@ class FittedModel:
         Parameters
         ----------
         data
-            A frame, matched by column names. A `Compboost` defaults to its training rows.
+            A frame, matched by column names. A dict is one row, and a list of dicts several.
+            A `Compboost` defaults to its training rows.
         type
             `"link"` for scores, `"response"` for means or probabilities, `"class"` for labels.
 
@@ -115,14 +123,18 @@ class FittedModel:
             One value for each row; scores and probabilities of several classes have a column each.
         """
         choice("type", type, ("link", "response", "class"))
-        loss, classes = self.loss, self.classes
+        model = self.additive
+        loss, classes = model.outcome.loss, model.outcome.classes
         if type == "class" and classes is None:
             raise ValueError(f'type="class" needs a model of classes, not one with {loss!r}.')
         scores = loss.present(self._scores(data))
-        if type == "class" and classes is not None:
-            likeliest = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-            return np.asarray(classes[likeliest])
-        return scores if type == "link" else loss.inverse_link(scores)
+        if type == "link":
+            return scores
+        responses = model.link.inverse(scores)
+        if type == "response" or classes is None:
+            return responses
+        likeliest = (scores > 0).astype(int) if responses.ndim == 1 else responses.argmax(axis=1)
+        return np.asarray(classes[likeliest])
 
     def predict_terms(self, data: Data) -> pd.DataFrame:
         """Split each row's score into its parts.
@@ -130,25 +142,24 @@ class FittedModel:
         Returns
         -------
         pandas.DataFrame
-            A column for each feature or pair (`"a:b"`) in the model, then `intercept` and any
-            `offset`. Rows sum to the score. With several scores, columns are (score, part).
+            A column for each feature or interaction (`"a:b"`) in the model, then `intercept` and
+            any `offset`, which holds the log exposure too. Rows sum to the score. With several
+            scores, columns are (score, part).
         """
-        fit = self.additive
-        table, columns = fit.read(data, self.n_jobs)
-        effects = fit.effects
-        threads = thread_count(self.n_jobs, table.rows * len(fit.coefficients))
+        model = self.additive
+        table, columns = model.read(data, self.n_jobs)
+        effects = model.effects
+        threads = thread_count(self.n_jobs, table.rows * len(model.coefficients))
         values = effects.by_group(columns, table.rows, threads)
         parts = dict(zip(effects.group_names, values, strict=True))
         parts["intercept"] = np.tile(effects.constant, (table.rows, 1))
-        if fit.outcome.offset is not None:
-            parts["offset"] = np.outer(
-                fit.outcome.read_offset(table), np.ones(len(effects.constant))
-            )
+        if model.outcome.offset_columns:
+            offset = model.outcome.read_offset(table)
+            parts["offset"] = np.tile(offset[:, None], len(effects.constant))
         stacked = np.stack([self.loss.present(part).T for part in parts.values()], axis=-2)
         if stacked.ndim == 2:
             return pd.DataFrame(stacked.T, table.index, list(parts), copy=False)
-        scores = fit.outcome.target if self.classes is None else self.classes.tolist()
-        header = pd.MultiIndex.from_product([scores, list(parts)])
+        header = pd.MultiIndex.from_product([model.outcome.score_names, list(parts)])
         return pd.DataFrame(stacked.reshape(len(header), table.rows).T, table.index, header)
 
     def baseline_hazard(self) -> Floats:
@@ -160,18 +171,21 @@ class FittedModel:
         return baseline
 
     def predict_survival(self, data: Data, times: Any) -> Floats:
-        """The probability of outliving each of `times`, as rows × times, from a Cox model."""
-        if self.loss.target_kind != "survival":
-            raise ValueError(f"predict_survival needs a model with LossCox(), not {self.loss!r}.")
+        """The probability of outliving each of `times`, as rows × times."""
+        model = self.additive
+        if not isinstance(loss := model.outcome.loss, SurvivalLoss):
+            raise ValueError(
+                f"predict_survival needs a survival loss such as LossCox(), not {loss!r}."
+            )
         times = np.atleast_1d(np.asarray(times, float))
         if times.ndim != 1 or np.isnan(times).any():
             raise ValueError(f"times must be a list of numbers, not {times}.")
-        event_times, log_hazard = self.baseline_hazard().T
-        reached = np.append(-np.inf, log_hazard)[np.searchsorted(event_times, times, side="right")]
-        scores = self._scores(data)
-        with np.errstate(over="ignore"):
-            survival: Floats = np.exp(-np.exp(scores + reached))
-        return survival
+        baseline = self.baseline_hazard() if loss.has_baseline else None
+        if data is None and loss.columns:
+            raise ValueError(f"Pass the data, as the survival depends on {listed(loss.columns)}.")
+        table = Table(pd.DataFrame() if data is None else data)
+        scores = self._scores(None if data is None else table)
+        return loss.survival(scores, times, table, baseline, model.state)
 
     def get_inbag_risk(self) -> Floats:
         """The mean training loss at iterations 0 … `iteration`."""
@@ -181,10 +195,10 @@ class FittedModel:
     def get_selected_baselearner(self) -> list[str]:
         """The name of the base-learner selected in each iteration."""
         now = self.snapshot
-        fit, path = now.model, now.history.path
+        model, path = now.model, now.history.path
         terms = path.selected_term[: now.iteration].tolist()
         levels = path.selected_first[: now.iteration].tolist()
-        return [fit.terms[j].learner_names[level] for j, level in zip(terms, levels, strict=True)]
+        return [model.terms[j].learner_names[level] for j, level in zip(terms, levels, strict=True)]
 
     def get_coef(self) -> dict[str, Floats]:
         """The coefficients of each base-learner selected so far, on its feature's own scale.
@@ -192,10 +206,10 @@ class FittedModel:
         A polynomial's start with the lowest power. If the feature had missing values, their effect
         comes last. With several scores there is a column for each.
         """
-        fit = self.additive
+        model = self.additive
         result = {}
-        for j, values in fit.coefficients.items():
-            term = fit.terms[j]
+        for j, values in model.coefficients.items():
+            term = model.terms[j]
             if term.opaque is not None:
                 continue
             shown = self.loss.present(own_scale(term, values)).copy()
@@ -213,19 +227,19 @@ class FittedModel:
 
     def get_feature_importance(self) -> pd.Series[float]:
         """The summed drop in training risk, by feature or pair in the model, largest first."""
-        fit = self.additive
-        used = [j for j in fit.coefficients if fit.terms[j].features]
-        names = group_names([fit.terms[j] for j in used])
-        totals = dict.fromkeys(names.values(), 0.0)
+        model = self.additive
+        used = [j for j in model.coefficients if model.terms[j].features]
+        names = group_names(model.terms)
+        totals = dict.fromkeys(model.effects.group_names, 0.0)
         for j in used:
-            totals[names[frozenset(fit.terms[j].features)]] += fit.importance[j]
+            totals[names[frozenset(model.terms[j].features)]] += model.importance[j]
         importance = pd.Series(totals, dtype=float, name="risk reduction").rename_axis("feature")
         return importance.sort_values(ascending=False, kind="stable")
 
     def describe(self) -> dict[str, str]:
-        fit = self.additive
-        outcome = fit.outcome
-        lines = {"Target": ", ".join(outcome.target)}
+        model = self.additive
+        outcome = model.outcome
+        lines = {"Target": model.target_label}
         if outcome.classes is not None:
             lines["Classes"] = ", ".join(map(str, outcome.classes))
         lines["Base-learners"] = f"{len(self.baselearner_names)} ({len(self.get_coef())} selected)"
@@ -235,8 +249,12 @@ class FittedModel:
         lines["Iterations"] = str(self.iteration)
         constant = ", ".join(f"{value:.6g}" for value in np.atleast_1d(self.intercept)[:6])
         lines["Offset"] = constant + (f" + {outcome.offset}" if outcome.offset else "")
+        if outcome.exposure is not None:
+            lines["Exposure"] = outcome.exposure
         lines["Loss"] = type(self.loss).__name__ if self.loss.name == "custom" else repr(self.loss)
-        lines["Training risk"] = f"{fit.risk:.6g}"
+        lines["Training risk"] = f"{model.risk:.6g}" + " (before the edits)" * bool(model.edits)
+        if model.edits:
+            lines["Edits"] = " ".join(model.edits)
         return lines
 
     def __repr__(self) -> str:

@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(cwboost LANGUAGES CXX)
 
-option(CWBOOST_OPENMP "Use threads" ON)
 option(CWBOOST_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(CWBOOST_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(CWBOOST_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -12,6 +12,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Threads REQUIRED)
 find_package(pybind11 CONFIG REQUIRED)
 # Only the Eigen that the build requirements install, never the system's.
 list(TRANSFORM CMAKE_PREFIX_PATH APPEND /cmeel.prefix OUTPUT_VARIABLE eigen_prefixes)
@@ -23,7 +24,7 @@ list(REMOVE_ITEM engine_sources ${binding_sources})
 
 add_library(engine STATIC ${engine_sources})
 target_include_directories(engine PUBLIC cpp)
-target_link_libraries(engine PUBLIC Eigen3::Eigen)
+target_link_libraries(engine PUBLIC Eigen3::Eigen Threads::Threads)
 target_compile_definitions(engine PUBLIC EIGEN_DONT_PARALLELIZE)
 target_compile_options(engine PUBLIC
   -Wall -Wextra -Wno-psabi -fopenmp-simd -fno-trapping-math -fno-math-errno
@@ -33,15 +34,12 @@ target_compile_options(engine PUBLIC
   # Peeling would make the order of a sum depend on its address.
   $<$<CXX_COMPILER_ID:GNU>:--param=vect-max-peeling-for-alignment=0>)
 
-if(CWBOOST_OPENMP)
-  find_package(OpenMP REQUIRED)
-  target_link_libraries(engine PUBLIC OpenMP::OpenMP_CXX)
-else()
-  target_compile_options(engine PUBLIC -Wno-unknown-pragmas)
-endif()
-
 if(CWBOOST_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(CWBOOST_SANITIZE_THREADS)
+  set(sanitizers -fsanitize=thread)
+endif()
+if(sanitizers)
   target_compile_options(engine PUBLIC ${sanitizers})
   target_link_options(engine PUBLIC ${sanitizers})
   target_compile_definitions(engine PUBLIC CWBOOST_BASELINE_ONLY)

@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "bindings/gil.h"
 #include "common/parallel.h"
 
 namespace cwboost::bindings {
@@ -38,12 +39,21 @@ inline std::vector<Column> columns_of(const std::vector<Array>& arrays) {
 inline void compute(int threads, const std::function<void()>& body,
                     const std::function<void()>& report = nullptr) {
   const Poll poll = [&] {
-    const py::gil_scoped_acquire gil;
+    const Gil gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     if (report) report();
   };
-  const py::gil_scoped_release released;
-  with_threads(std::max(threads, 1), poll, body);
+  if (python_is_exiting()) return with_threads(1, poll, body);
+  std::exception_ptr failure;
+  PyThreadState* const released = PyEval_SaveThread();
+  try {
+    with_threads(std::max(threads, 1), poll, body);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const ExitGuard guard;
+  PyEval_RestoreThread(released);
+  if (failure) std::rethrow_exception(failure);
 }
 
 /// A Python object that any thread may copy or drop without the GIL.
@@ -51,7 +61,7 @@ using Shared = std::shared_ptr<const py::object>;
 
 inline Shared share(py::object object) {
   return {new py::object(std::move(object)), [](const py::object* held) {
-            const py::gil_scoped_acquire gil;
+            const Gil gil;
             delete held;
           }};
 }

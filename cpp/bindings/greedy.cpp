@@ -11,7 +11,7 @@ using LossPtr = std::shared_ptr<const Loss>;
 HeldOutLogger::Metric metric_of(const std::optional<py::function>& function) {
   if (!function) return nullptr;
   return [shared = share(*function)](const Matrix& scores) {
-    const py::gil_scoped_acquire gil;
+    const Gil gil;
     return (*shared)(Matrix(scores)).cast<double>();
   };
 }

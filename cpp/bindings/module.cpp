@@ -1,11 +1,14 @@
 #include "bindings/common.h"
+#include "common/crew.h"
 #include "common/limits.h"
+
+// By this symbol threadpoolctl tells the engine from other libraries named _core.
+extern "C" PYBIND11_EXPORT void cwboost_engine() {}
 
 PYBIND11_MODULE(_core, module) {
   using namespace cwboost;
   module.doc() = "The engine. Its interface is private to the package.";
-  module.def("available_threads", available_threads);
-  module.def("callers_may_end", callers_may_end);
+  module.def("use_cores", Crew::use_cores, pybind11::arg("cores"));
   module.attr("MAX_DEGREE") = limits::degree;
   module.attr("MAX_KNOTS") = limits::knots;
   module.attr("MAX_DENSE_COLUMNS") = limits::dense_columns;

@@ -7,18 +7,18 @@
 #include <thread>
 #include <utility>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-#ifndef _WIN32
-#include <pthread.h>
-#endif
+#include "common/crew.h"
 
 namespace cwboost {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
+
+/// A thread takes at least this much work at a time, so that the shared counter stays cheap.
+constexpr double least_grab_ns = 4000;
+/// A loop this long is shared even while other work competes for the cores.
+constexpr double long_loop_ns = 5e6;
 
 struct Team {
   int threads;
@@ -29,6 +29,7 @@ struct Team {
   std::once_flag first_failure{};
   std::exception_ptr failure{};
   std::atomic<Clock::time_point> alone_until{};
+  std::shared_ptr<Crew> crew = threads > 1 ? Crew::of_this_thread(threads - 1) : nullptr;
 
   /// A helper that has lost its core in mid-task stalls the caller for a whole time slice. While
   /// other work competes for the cores it is quicker to do without, and no result changes.
@@ -40,8 +41,9 @@ struct Team {
     }
   }
 
-  /// Exceptions must not leave an OpenMP construct, so the first one is kept for the caller.
-  void attempt(const std::function<void()>& work) {
+  /// The first exception on any thread is kept for the caller.
+  template <class Work>
+  void attempt(const Work& work) {
     try {
       work();
     } catch (...) {
@@ -60,45 +62,12 @@ struct Team {
 
 thread_local Team* current_team = nullptr;
 
-// A forked child inherits OpenMP's records of threads that it does not have, and would hang.
-std::atomic<bool> forked = false;
-
-void serialise_forked_children() {
-#ifndef _WIN32
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { forked = true; });
-#endif
-}
-
 }  // namespace
 
-int available_threads() {
-#ifdef _OPENMP
-  return omp_get_max_threads();
-#else
-  return 1;
-#endif
-}
-
-bool callers_may_end() {
-#ifdef KMP_VERSION_MAJOR
-  return false;
-#else
-  return true;
-#endif
-}
-
 void with_threads(int threads, const Poll& poll, const std::function<void()>& body) {
-  Team team{forked ? 1 : threads, poll};
+  Team team{threads, poll};
   Team* const outer = std::exchange(current_team, &team);
-  if (team.threads > 1) {
-    serialise_forked_children();
-#pragma omp parallel num_threads(team.threads)
-#pragma omp master
-    team.attempt(body);
-  } else {
-    team.attempt(body);
-  }
+  team.attempt(body);
   current_team = outer;
   if (team.failure) std::rethrow_exception(team.failure);
 }
@@ -114,31 +83,27 @@ void interruption_point() {
 void detail::run_tasks(Index count, double nanoseconds, const std::function<void(Index)>& task) {
   Team* const team = current_team;
   if (!team) return with_threads(1, [] {}, [&] { run_tasks(count, nanoseconds, task); });
-  const Index grain = std::max<Index>(1, static_cast<Index>(4000 / nanoseconds));
+  const Index grain = std::max<Index>(1, static_cast<Index>(least_grab_ns / nanoseconds));
   std::atomic<Index> next = 0;
-  const std::function<void()> drain = [&] {
+  const auto drain = [&] {
     for (Index first; (first = next.fetch_add(grain)) < count;) {
       interruption_point();
       for (Index i = first; i < std::min(first + grain, count); ++i) task(i);
     }
   };
   const auto began = Clock::now();
-  if (team->threads == 1 || (count * nanoseconds < 5e6 && began < team->alone_until.load()))
-    return drain();
-  Clock::time_point drained;
-#pragma omp taskgroup
-  {
-    for (Index helper = 1; helper < std::min<Index>(team->threads, count); ++helper) {
-#pragma omp task shared(drain)
-      {
-        Team* const outer = std::exchange(current_team, team);
-        team->attempt(drain);
-        current_team = outer;
-      }
-    }
+  const bool contended = count * nanoseconds < long_loop_ns && began < team->alone_until.load();
+  if (!team->crew || contended) return drain();
+  const auto work = [&] {
+    Team* const outer = std::exchange(current_team, team);
     team->attempt(drain);
-    drained = Clock::now();
-  }
+    current_team = outer;
+  };
+  Crew::Job job{std::cref(work), [team] { team->attempt(interruption_point); }};
+  team->crew->offer(job);
+  work();
+  const auto drained = Clock::now();
+  team->crew->withdraw(job);
   team->note_wait(began, drained);
   if (team->failed) throw std::runtime_error("another thread has failed");
 }

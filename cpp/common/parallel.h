@@ -10,13 +10,6 @@ namespace cwboost {
 /// The host's check for Ctrl-C: throws to stop. It runs on the calling thread only.
 using Poll = std::function<void()>;
 
-/// The number of threads that the process may use.
-int available_threads();
-
-/// Whether a thread may end after `with_threads`. LLVM's OpenMP frees that thread's tasks while its
-/// helpers still point to them, and crashes in a later team.
-bool callers_may_end();
-
 /// Runs `body` on the calling thread, with `threads - 1` others standing by for `parallel_for`.
 void with_threads(int threads, const Poll& poll, const std::function<void()>& body);
 

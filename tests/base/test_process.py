@@ -15,8 +15,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 import cwboost as cw
+from cwboost.base.runtime import thread_count
 from support.entry_points import quick_start, reloaded, signal
 
 X, y, _ = signal()
@@ -29,9 +31,10 @@ def large(rows=20_000, columns=8):
     return features, np.sin(6 * features[:, 0]) + features[:, 1] * features[:, 2]
 
 
-def run(script, stdin=b""):
+def run(script, stdin=b"", **variables):
     """A fresh interpreter's output. A hang is a failure."""
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    environment |= variables
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, input=stdin, capture_output=True, env=environment, timeout=120)
     assert done.returncode == 0, done.stderr.decode()
@@ -115,6 +118,64 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert pool.map(fit, [2, None]) == [expected] * 2
 jobs = joblib.Parallel(2)(joblib.delayed(f)(None) for f in (fit, thread_count))
 assert jobs[0] == expected and jobs[1] <= max(joblib.cpu_count() // 2, 1), jobs
+""")
+
+
+def test_a_child_forked_after_lightgbm_fits_on_threads():
+    run("""
+import multiprocessing, lightgbm, numpy as np, cwboost as cw
+
+data = np.random.default_rng(0).random((30_000, 9))
+fit = lambda: cw.boost_splines(data, 8, iterations=3, n_jobs=2)
+lightgbm.train({"num_threads": 2, "verbose": -1}, lightgbm.Dataset(data, data[:, 0]), 2)
+child = multiprocessing.get_context("fork").Process(target=fit, daemon=True)
+child.start()
+child.join(60)
+assert child.exitcode == 0
+""")
+
+
+def test_threadpoolctl_and_the_environment_limit_the_default_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1,4")
+    assert (thread_count(None), thread_count(3)) == (1, 3)
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    before = thread_count(None)
+    with threadpool_limits(1):
+        assert (thread_count(None), thread_count(3)) == (1, 3)
+    assert thread_count(None) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' affinity")
+def test_threads_escape_the_binding_of_another_librarys_openmp():
+    script = """
+import os
+cores = os.sched_getaffinity(0)
+import sklearn.ensemble, numpy as np, cwboost as cw
+from cwboost.base.runtime import thread_count
+
+cw.boost_splines(np.random.default_rng(0).random((50_000, 9)), 8, "huber", iterations=9, n_jobs=2)
+assert len(os.sched_getaffinity(0)) == 1
+while cores not in [os.sched_getaffinity(int(task)) for task in os.listdir("/proc/self/task")]:
+    pass  # until the helper has started
+print(thread_count(None))
+"""
+    assert int(run(script, OMP_PROC_BIND="true")) == joblib.cpu_count()
+
+
+def test_python_exits_cleanly_while_daemon_threads_fit():
+    run("""
+import threading, time, numpy as np, cwboost as cw
+
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+data, slow = np.random.default_rng(0).random((20_000, 9)), SlowExit()
+custom = cw.LossCustom(lambda y, f: (y - f) ** 2 / 2, lambda y, f: f - y, np.mean)
+for loss in ("huber", custom):
+    model = cw.boost_splines(data, 8, loss, iterations=1, n_jobs=2)
+    threading.Thread(target=model.train, args=[10**7], daemon=True).start()
+time.sleep(0.2)
 """)
 
 

@@ -16,6 +16,11 @@ constexpr Index chunk = 256;
 
 void validate(const AxisShape& shape) {
   require(shape.degree >= 0 && shape.degree <= limits::degree, "the degree is beyond the limit");
+  const auto& codes = shape.special;
+  require(length(codes) <= limits::knots &&
+              std::ranges::all_of(codes, [](double x) { return std::isfinite(x); }) &&
+              std::ranges::adjacent_find(codes, std::greater_equal{}) == codes.end(),
+          "special codes must be finite and rise");
   if (shape.kind == Kind::spline) {
     const auto& breaks = shape.breaks;
     require(breaks.size() >= 2 && length(breaks) <= limits::knots + 2,
@@ -34,17 +39,18 @@ void validate(const AxisShape& shape) {
   } else {
     const Index most = shape.kind == Kind::levels ? limits::coefficients : limits::dense_columns;
     require(shape.count > 0 && shape.count <= most, "the number of columns is beyond the limit");
-    require(!shape.missing && shape.degree == 0, "only numeric axes have a degree or a NaN column");
+    require(!shape.missing && shape.degree == 0 && codes.empty(),
+            "only numeric axes have a degree, codes or a NaN column");
   }
 }
 
-/// Function j is local value `first + j`; with `missing`, a last one is local value `nan`.
-std::shared_ptr<const Sparse> selection(Index rows, Index first, Index count, bool missing,
-                                        Index nan) {
-  auto map = std::make_shared<Sparse>(rows, count + missing);
+/// Function j is local value `first + j`. Then come indicators of the cells from the second on.
+std::shared_ptr<const Sparse> selection(Index rows, Index first, Index count, Index indicators,
+                                        Index width) {
+  auto map = std::make_shared<Sparse>(rows, count + indicators);
   map->reserve(Eigen::VectorXi::Ones(map->cols()));
   for (Index j = 0; j < count; ++j) map->insert(first + j, j) = 1;
-  if (missing) map->insert(nan, count) = 1;
+  for (Index j = 0; j < indicators; ++j) map->insert((1 + j) * width, count + j) = 1;
   map->makeCompressed();
   return map;
 }
@@ -59,14 +65,16 @@ Axis::Axis(AxisShape shape) : shape_(std::move(shape)) {
   missing_cell_ = shape_.kind == Kind::spline   ? length(shape_.breaks) - 1
                   : shape_.kind == Kind::levels ? shape_.count
                                                 : 1;
+  missing_cell_ += length(shape_.special);
   layout_.cell_count = missing_cell_ + 1 + 2 * (shape_.kind == Kind::spline && shape_.extrapolate);
-  const Index rows = layout_.local_size(), nan = missing_cell_ * layout_.width;
+  const Index rows = layout_.local_size();
   if (shape_.kind == Kind::spline) {
     map_ = bspline_map(shape_, layout_.width);
   } else if (shape_.kind == Kind::polynomial) {
-    map_ = selection(rows, !shape_.intercept, degree + shape_.intercept, shape_.missing, nan);
+    map_ = selection(rows, !shape_.intercept, degree + shape_.intercept,
+                     length(shape_.special) + shape_.missing, layout_.width);
   } else {
-    map_ = selection(rows, 0, shape_.count, false, nan);
+    map_ = selection(rows, 0, shape_.count, 0, 0);
   }
   if (shape_.mean.size() == 0) shape_.mean = Vector::Zero(size());
   require(shape_.mean.size() == size() && shape_.mean.allFinite(),
@@ -104,7 +112,7 @@ void search_sorted(std::span<const double> sorted, const double* values, Index c
 void Axis::locate_on_spline(const Column& column, std::uint32_t* cells, double* offsets) const {
   const std::vector<double>& breaks = shape_.breaks;
   const double low = breaks.front(), high = breaks.back(), range = high - low;
-  const int intervals = static_cast<int>(missing_cell_);
+  const int intervals = static_cast<int>(breaks.size()) - 1, nan = static_cast<int>(missing_cell_);
   const Index count = column.size;
   std::array<double, chunk> x;
   for (Index i = 0; i < count; ++i) x[i] = column[i];
@@ -116,14 +124,14 @@ void Axis::locate_on_spline(const Column& column, std::uint32_t* cells, double* 
     return value < high ? value : high;
   };
   if (shape_.uniform) {
-    vectorised([&, low, range, count, intervals] {
+    vectorised([&, low, range, count, intervals, nan] {
 #pragma omp simd
       for (Index i = 0; i < count; ++i) {
         const double position = (clamped(x[i]) - low) / range * intervals;
         const int whole = static_cast<int>(position);
         const int cell = whole < intervals ? whole : intervals - 1;
         offsets[i] = position - cell;
-        cells[i] = x[i] == x[i] ? cell : intervals;
+        cells[i] = x[i] == x[i] ? cell : nan;
       }
     });
   } else {
@@ -131,7 +139,7 @@ void Axis::locate_on_spline(const Column& column, std::uint32_t* cells, double* 
     for (Index i = 0; i < count; ++i) {
       const double* ends = &breaks[cells[i]];
       offsets[i] = (clamped(x[i]) - ends[0]) / (ends[1] - ends[0]);
-      cells[i] = x[i] == x[i] ? cells[i] : intervals;
+      cells[i] = x[i] == x[i] ? cells[i] : nan;
     }
   }
   if (!shape_.extrapolate) return;
@@ -139,7 +147,7 @@ void Axis::locate_on_spline(const Column& column, std::uint32_t* cells, double* 
   const double last = shape_.uniform ? range / intervals : high - breaks[intervals - 1];
   for (Index i = 0; i < count; ++i) {
     if (!(x[i] < low || x[i] > high)) continue;
-    cells[i] = intervals + (x[i] < low ? 1 : 2);
+    cells[i] = nan + (x[i] < low ? 1 : 2);
     offsets[i] = x[i] < low ? (x[i] - low) / first : (x[i] - high) / last;
   }
 }
@@ -171,8 +179,15 @@ void Axis::locate(std::span<const Column> columns, std::uint32_t* cells, double*
       locate_on_spline(part, cells + first, offsets.data());
     } else {
       for (Index i = 0; i < part.size; ++i) {
-        cells[first + i] = std::isnan(part[i]);
+        cells[first + i] = std::isnan(part[i]) ? missing_cell_ : 0;
         offsets[i] = std::isnan(part[i]) ? 0 : (part[i] - shape_.center) / shape_.scale;
+      }
+    }
+    for (Index code = 0, codes = length(shape_.special); code < codes; ++code) {
+      for (Index i = 0; i < part.size; ++i) {
+        if (part[i] != shape_.special[code]) continue;
+        cells[first + i] = missing_cell_ - codes + code;
+        offsets[i] = 0;
       }
     }
     if (layout_.stored) {

@@ -24,6 +24,8 @@ struct AxisShape {
   bool missing = false;   ///< a last function indicates NaN
   Vector mean;            ///< the functions' training means, which stand in for unknown values
   Vector rug;             ///< roughly where the training values lie
+  /// Rising codes. Each has an indicator, after the curve's functions and before that of NaN.
+  std::vector<double> special{};
 };
 
 /// Where rows fall on an axis: a cell each, and a few local values.
@@ -47,6 +49,8 @@ class Axis {
 
   const AxisShape& shape() const { return shape_; }
   Index size() const { return map_->cols(); }
+  /// The functions before the indicators of codes and of NaN.
+  Index curve_size() const { return size() - length(shape_.special) - shape_.missing; }
   Index column_count() const { return shape_.kind == AxisShape::Kind::dense ? shape_.count : 1; }
   /// Functions further apart than this never overlap.
   Index bandwidth() const;

@@ -58,17 +58,19 @@ Sparse build_map(const AxisShape& shape, Index width) {
     }
   };
   for (Index cell = 0; cell < intervals; ++cell) add(cell, cell, pieces(shape, cell));
-  if (shape.missing) entries.emplace_back(intervals * width, functions, 1.0);
+  const Index codes = length(shape.special), nan = intervals + codes;
+  for (Index j = 0; j < codes + shape.missing; ++j)
+    entries.emplace_back((intervals + j) * width, functions + j, 1.0);
   if (shape.extrapolate) {
     const Index terms = std::min(shape.degree, 1) + 1;
-    add(intervals + 1, 0, pieces(shape, 0).topRows(terms));
+    add(nan + 1, 0, pieces(shape, 0).topRows(terms));
     const Matrix last = pieces(shape, intervals - 1);
     Matrix tangent(2, last.cols());
     tangent << last.colwise().sum(),
         Vector::LinSpaced(last.rows(), 0, shape.degree).transpose() * last;
-    add(intervals + 2, intervals - 1, tangent.topRows(terms));
+    add(nan + 2, intervals - 1, tangent.topRows(terms));
   }
-  Sparse map((intervals + 1 + 2 * shape.extrapolate) * width, functions + shape.missing);
+  Sparse map((nan + 1 + 2 * shape.extrapolate) * width, functions + codes + shape.missing);
   map.setFromTriplets(entries.begin(), entries.end());
   return map;
 }
@@ -77,10 +79,10 @@ Sparse build_map(const AxisShape& shape, Index width) {
 
 std::shared_ptr<const Sparse> bspline_map(const AxisShape& shape, Index width) {
   if (!shape.uniform && shape.degree > 1) return std::make_shared<Sparse>(build_map(shape, width));
-  using Key = std::tuple<Index, int, bool, bool, bool>;
+  using Key = std::tuple<Index, int, bool, bool, bool, Index>;
   thread_local std::map<Key, std::weak_ptr<const Sparse>> in_use;
-  auto& slot =
-      in_use[{length(shape.breaks), shape.degree, shape.cyclic, shape.extrapolate, shape.missing}];
+  auto& slot = in_use[{length(shape.breaks), shape.degree, shape.cyclic, shape.extrapolate,
+                       shape.missing, length(shape.special)}];
   auto map = slot.lock();
   if (!map) {
     AxisShape even = shape;
@@ -94,7 +96,7 @@ Vector line_coefficients(const AxisShape& shape) {
   require(shape.kind == AxisShape::Kind::spline && shape.degree > 0 && !shape.cyclic,
           "only an open spline of degree 1 or more contains a line");
   const Index intervals = length(shape.breaks) - 1;
-  Vector line = Vector::Zero(intervals + shape.degree + shape.missing);
+  Vector line = Vector::Zero(intervals + shape.degree + length(shape.special) + shape.missing);
   for (Index j = 0; j < intervals + shape.degree; ++j) {
     for (int k = 0; k < shape.degree; ++k) line[j] += knot(shape, j - k);
   }

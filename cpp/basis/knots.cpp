@@ -75,34 +75,65 @@ std::vector<double> quantile_breaks(const std::vector<double>& distinct, Index i
   return breaks;
 }
 
+/// Sorted pairs of a value and its weight, each value once, from some rows and the range's ends.
+std::vector<std::pair<double, double>> sampled_masses(Values values, const Vector& weights,
+                                                      const Range& range, Index most) {
+  // Rows of no weight come last. The golden ratio keeps the sample out of step with any period.
+  const Index rows = weights.size() ? (weights.array() > 0).count() : length(values);
+  most = rows <= 2 * most ? rows : most * rows / std::max<Index>(rows - range.missing, most);
+  std::vector<std::pair<double, double>> masses{{range.low, 0}, {range.high, 0}};
+  for (Index k = 0; k < std::min(most, rows); ++k) {
+    const double turn = k * 0.6180339887498949;
+    const Index i = most >= rows ? k : static_cast<Index>((turn - std::floor(turn)) * rows);
+    if (values[i] == values[i]) masses.emplace_back(values[i], weights.size() ? weights[i] : 1);
+  }
+  std::ranges::sort(masses, {}, &std::pair<double, double>::first);
+  auto last = masses.begin();
+  for (auto next = last + 1; next != masses.end(); ++next) {
+    if (next->first == last->first) {
+      last->second += next->second;
+    } else {
+      *++last = *next;
+    }
+  }
+  masses.erase(last + 1, masses.end());
+  return masses;
+}
+
 /// Half of the measure is the rows' weight, so that a common value is a knot; half is the count
-/// of distinct values, so that a common value does not take all the knots.
-std::vector<double> observed_breaks(Values values, const Vector& weights, Index intervals) {
-  const std::vector<double> distinct = distinct_values(values);
-  const Index count = length(distinct);
-  if (count <= intervals + 1) return distinct;
-  std::vector<std::uint32_t> ranks(values.size());
-  search_sorted(distinct, values.data(), length(values), ranks.data());
-  Vector mass = Vector::Zero(count);
-  for (Index i = 0; i < length(values); ++i) {
-    if (values[i] == values[i]) mass[ranks[i]] += weights.size() ? weights[i] : 1;
-  }
-  mass = (mass / mass.sum()).array() + 1.0 / count;
-  std::vector<double> breaks{distinct.front()};
-  const double stride = (2 - mass[0] - mass[count - 1]) / intervals;
+/// of distinct values, so that a common value does not take all the knots. A wide gap, such as
+/// that beside a code, has a knot at each end.
+std::vector<double> observed_breaks(Values values, const Vector& weights, const Range& range,
+                                    Index intervals) {
+  constexpr Index rows_per_knot = 16;
+  if (auto few = few_distinct({values.data(), length(values)}, intervals + 1)) return *few;
+  auto masses = sampled_masses(values, weights, range, rows_per_knot * intervals);
+  // Ties leave a sample few values, and then it is worth reading all rows.
+  if (length(masses) < rows_per_knot * intervals / 2)
+    masses = sampled_masses(values, weights, range, std::min<Index>(length(values), 20'000));
+  const Index count = length(masses);
+  double total = 1e-300;
+  for (const auto& [value, weight] : masses) total += weight;
+  const auto mass = [&](Index rank) { return masses[rank].second / total + 1.0 / count; };
+  const auto gap_after = [&](Index rank) {
+    return masses[rank + 1].first - masses[rank].first > (range.high - range.low) / 4;
+  };
+  std::vector<double> breaks{range.low};
+  const double stride = (2 - mass(0) - mass(count - 1)) / intervals;
   double passed = 0, due = stride;
-  for (Index rank = 1; rank < count - 1 && length(breaks) < intervals; ++rank) {
-    passed += mass[rank];
-    if (passed < due - 1e-9) continue;
-    breaks.push_back(distinct[rank]);
-    due = (std::floor(passed / stride + 1e-6) + 1) * stride;
+  for (Index rank = 1; rank < count - 1; ++rank) {
+    passed += mass(rank);
+    const bool is_due = passed >= due - 1e-9 && due < (intervals - 0.5) * stride;
+    if (is_due || gap_after(rank - 1) || gap_after(rank)) breaks.push_back(masses[rank].first);
+    if (is_due) due = (std::floor(passed / stride + 1e-6) + 1) * stride;
   }
-  breaks.push_back(distinct.back());
+  breaks.push_back(range.high);
   return breaks;
 }
 
 void place_knots(AxisShape& shape, KnotRule rule, Index intervals, Values values,
                  const Vector& weights, Range range) {
+  if (rule == KnotRule::given) return;
   if (!shape.breaks.empty()) {
     range = {shape.breaks.front(), shape.breaks.back(), 0};
   } else if (!(range.low < range.high)) {
@@ -110,7 +141,7 @@ void place_knots(AxisShape& shape, KnotRule rule, Index intervals, Values values
     const double low = std::isfinite(range.low) ? range.low : 0;
     range = {low, low + std::max(1.0, std::abs(low)), 0};
   } else if (rule == KnotRule::observed) {
-    shape.breaks = observed_breaks(values, weights, intervals);
+    shape.breaks = observed_breaks(values, weights, range, intervals);
     return;
   } else if (rule == KnotRule::quantile ||
              (rule == KnotRule::automatic && !surely_spread(values, range))) {
@@ -140,6 +171,12 @@ void standardise(AxisShape& shape, Values values, const Range& range) {
   shape.scale = reach > 0 ? reach : 1;
 }
 
+std::vector<double> without_codes(Values values, const std::vector<double>& codes) {
+  std::vector<double> regular(values.begin(), values.end());
+  for (const double code : codes) std::ranges::replace(regular, code, std::nan(""));
+  return regular;
+}
+
 }  // namespace
 
 std::optional<std::vector<double>> few_distinct(const Column& column, Index most) {
@@ -165,10 +202,15 @@ AxisShape fit_shape(AxisShape wanted, KnotRule rule, Index inner_knots, Values v
     return wanted;
   require(inner_knots >= 0 && inner_knots <= limits::knots,
           "the number of knots is beyond the limit");
-  const Range range = range_of({values.data(), length(values)});
+  Range range = range_of({values.data(), length(values)});
+  wanted.missing = wanted.missing || range.missing > 0;
+  std::vector<double> regular;
+  if (!wanted.special.empty()) {
+    values = regular = without_codes(values, wanted.special);
+    range = range_of({values.data(), length(values)});
+  }
   require(range.missing == length(values) || std::isfinite(range.high - range.low),
           "the range of a feature must be a finite number");
-  wanted.missing = wanted.missing || range.missing > 0;
   if (wanted.kind == AxisShape::Kind::spline) {
     place_knots(wanted, rule, inner_knots + 1, values, weights, range);
   } else {

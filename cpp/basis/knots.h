@@ -10,6 +10,7 @@ namespace cwboost {
 enum class KnotRule {
   automatic,  ///< uniform, unless a twentieth of the range holds over a third of the values
   uniform,
+  given,     ///< the shape's own breaks
   quantile,  ///< quantiles of the distinct values
   observed,  ///< every distinct value if there are few, else those that split rows and values
              ///< evenly

@@ -38,21 +38,22 @@ void bind_axis(py::module_& module) {
   py::native_enum<KnotRule>(module, "KnotRule", "enum.Enum")
       .value("auto", KnotRule::automatic)
       .value("uniform", KnotRule::uniform)
+      .value("given", KnotRule::given)
       .value("quantile", KnotRule::quantile)
       .value("observed", KnotRule::observed)
       .finalize();
 
   const auto fields = [](const AxisShape& s) {
     return py::make_tuple(s.kind, s.degree, s.count, s.breaks, s.uniform, s.cyclic, s.extrapolate,
-                          s.center, s.scale, s.intercept, s.missing, s.mean, s.rug);
+                          s.center, s.scale, s.intercept, s.missing, s.mean, s.rug, s.special);
   };
   py::classh<AxisShape>(module, "AxisShape")
       .def(py::init<Kind, int, Index, std::vector<double>, bool, bool, bool, double, double, bool,
-                    bool, Vector, Vector>(),
+                    bool, Vector, Vector, std::vector<double>>(),
            "kind"_a, "degree"_a = 0, "count"_a = 0, "breaks"_a = std::vector<double>(),
            "uniform"_a = false, "cyclic"_a = false, "extrapolate"_a = false, "center"_a = 0.0,
            "scale"_a = 1.0, "intercept"_a = true, "missing"_a = false, "mean"_a = Vector(),
-           "rug"_a = Vector())
+           "rug"_a = Vector(), "special"_a = std::vector<double>())
       .def_readonly("kind", &AxisShape::kind)
       .def_readonly("degree", &AxisShape::degree)
       .def_readonly("count", &AxisShape::count)
@@ -66,6 +67,7 @@ void bind_axis(py::module_& module) {
       .def_readonly("missing", &AxisShape::missing)
       .def_readonly("mean", &AxisShape::mean)
       .def_readonly("rug", &AxisShape::rug)
+      .def_readonly("special", &AxisShape::special)
       .def("__reduce__", [fields](const AxisShape& shape) -> py::tuple {
         return py::make_tuple(py::type::of<AxisShape>(), fields(shape));
       });
@@ -75,6 +77,7 @@ void bind_axis(py::module_& module) {
       .def_property_readonly("shape", &Axis::shape)
       .def_property_readonly("size", &Axis::size)
       .def_property_readonly("missing", [](const Axis& axis) { return axis.shape().missing; })
+      .def_property_readonly("curve_size", &Axis::curve_size)
       .def_property_readonly("column_count", &Axis::column_count)
       .def("line", [](const Axis& axis) { return line_coefficients(axis.shape()); })
       .def(
@@ -122,6 +125,14 @@ void bind_designs(py::module_& module) {
           }),
           "axis"_a.none(false), "cells"_a, "values"_a, "table"_a)
       .def_property_readonly("axis", &Margin::axis)
+      .def(
+          "subset",
+          [](const Margin& margin, const RowIndices& rows) {
+            require((rows.array() >= 0 && rows.array() < margin.row_count()).all(),
+                    "a row is out of range");
+            return margin.subset(rows);
+          },
+          "rows"_a)
       .def("__reduce__", [](const Margin& margin) -> py::tuple {
         const Margin::Rows& rows = margin.rows();
         return py::make_tuple(py::type::of<Margin>(),
@@ -158,7 +169,10 @@ void bind_designs(py::module_& module) {
       "inputs"_a, "axes"_a, "threads"_a);
 
   py::classh<Design>(module, "Design")
-      .def(py::init<MarginPtr, MarginPtr>(), "outer"_a, "inner"_a = nullptr)
+      .def(py::init([](const py::args& margins) {
+        return std::make_shared<Design>(margins.cast<std::vector<MarginPtr>>());
+      }))
+      .def_property_readonly("margins", &Design::margins)
       .def_property_readonly("size", &Design::size)
       .def_property_readonly("rows", &Design::rows)
       .def(
@@ -197,8 +211,7 @@ void bind_designs(py::module_& module) {
           },
           "other"_a, "weights"_a)
       .def("__reduce__", [](const Design& design) -> py::tuple {
-        return py::make_tuple(py::type::of<Design>(),
-                              py::make_tuple(design.outer(), design.inner()));
+        return py::make_tuple(py::type::of<Design>(), py::tuple(py::cast(design.margins())));
       });
 }
 

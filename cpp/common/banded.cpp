@@ -6,6 +6,7 @@
 #include "common/limits.h"
 #include "common/parallel.h"
 #include "common/simd.h"
+#include "common/tile.h"
 
 namespace cwboost {
 namespace {
@@ -21,6 +22,29 @@ auto with_bandwidth(Index bandwidth, const Kernel& kernel) {
     if (bandwidth == 3) return kernel(std::integral_constant<Index, 3>{});
     return kernel(bandwidth);
   });
+}
+
+using Half = Lanes<4>;
+
+/// L⁻¹z for eight columns from `first`, then a band of zeros. Valid until this thread's next call.
+Tile* eliminated(const Matrix& factor, const MatrixView& z, Index first) {
+  thread_local std::vector<Tile> scratch;
+  const Index size = z.rows();
+  if (length(scratch) < size + factor.rows()) scratch.resize(size + factor.rows());
+  Tile* tiles = scratch.data();
+  to_tiles(z, first, tiles);
+  std::fill_n(tiles + size, factor.rows(), Tile{});
+  with_bandwidth(factor.rows() - 1, [=, columns = factor.data()](auto width) {
+    for (Index j = 0; j < size; ++j) {
+      const Half low = load<Half>(tiles[j].lanes), high = load<Half>(tiles[j].lanes + 4);
+      for (Index k = 1; k <= width; ++k) {
+        const double multiplier = -columns[j * (width + 1) + k];
+        add_to(tiles[j + k].lanes, multiplier * low);
+        add_to(tiles[j + k].lanes + 4, multiplier * high);
+      }
+    }
+  });
+  return tiles;
 }
 
 }  // namespace
@@ -132,35 +156,49 @@ void BandedSolver::solve(double* x) const {
   });
 }
 
-Vector BandedSolver::inverse_forms(const MatrixView& z) const {
-  constexpr Index lanes = 8;
-  using Pack = Lanes<4>;
-  const Index size = z.rows();
-  Vector forms(z.cols());
-  Eigen::Matrix<double, lanes, Eigen::Dynamic> tile(lanes, size + factor_.rows());
-  for (Index first = 0; first < z.cols(); first += lanes) {
-    const Index count = std::min(lanes, z.cols() - first);
-    tile.setZero();
-    tile.topLeftCorner(count, size) = z.middleCols(first, count).transpose();
-    double sums[lanes] = {};
+double BandedSolver::log_determinant() const {
+  const auto inverses = factor_.row(0).array();
+  return -(inverses > 0).select(inverses, 1).log().sum();
+}
+
+void BandedSolver::solve(MatrixSpan columns) const {
+  if (columns.cols() == 1) return solve(columns.data());
+  const Index size = columns.rows();
+  for (Index first = 0; first < columns.cols(); first += Tile::width) {
+    Tile* tiles = eliminated(factor_, columns, first);
     with_bandwidth(factor_.rows() - 1, [&, size](auto width) {
-      Pack low_sum{}, high_sum{};
-      const double* column = factor_.data();
-      double* row = tile.data();
-      for (Index j = 0; j < size; ++j, column += width + 1, row += lanes) {
-        const Pack low = load<Pack>(row), high = load<Pack>(row + 4);
-        low_sum += column[0] * low * low;
-        high_sum += column[0] * high * high;
-        for (Index k = 1; k <= width; ++k) {
-          const double multiplier = -column[k];
-          add_to(row + k * lanes, multiplier * low);
-          add_to(row + k * lanes + 4, multiplier * high);
+      for (Index j = size - 1; j >= 0; --j) {
+        const double* column = factor_.data() + j * (width + 1);
+        Half low = column[0] * load<Half>(tiles[j].lanes),
+             high = column[0] * load<Half>(tiles[j].lanes + 4);
+        for (Index k = width; k >= 1; --k) {
+          low -= column[k] * load<Half>(tiles[j + k].lanes);
+          high -= column[k] * load<Half>(tiles[j + k].lanes + 4);
         }
+        store(tiles[j].lanes, low);
+        store(tiles[j].lanes + 4, high);
       }
-      add_to(sums, low_sum);
-      add_to(sums + 4, high_sum);
     });
-    std::copy_n(sums, count, &forms[first]);
+    from_tiles(tiles, first, columns);
+  }
+}
+
+Vector BandedSolver::inverse_forms(const MatrixView& z) const {
+  Vector forms(z.cols());
+  for (Index first = 0; first < z.cols(); first += Tile::width) {
+    const Tile* tiles = eliminated(factor_, z, first);
+    Tile sums{};
+    vectorised([&, size = z.rows()] {
+      Half low_sum{}, high_sum{};
+      for (Index j = 0; j < size; ++j) {
+        const Half low = load<Half>(tiles[j].lanes), high = load<Half>(tiles[j].lanes + 4);
+        low_sum += factor_(0, j) * low * low;
+        high_sum += factor_(0, j) * high * high;
+      }
+      store(sums.lanes, low_sum);
+      store(sums.lanes + 4, high_sum);
+    });
+    std::copy_n(sums.lanes, std::min(Tile::width, z.cols() - first), &forms[first]);
   }
   return forms;
 }

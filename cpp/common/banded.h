@@ -33,6 +33,11 @@ class BandedSolver {
 
   /// x ← A⁻¹x
   void solve(double* x) const;
+  /// Likewise for each column, many at a time.
+  void solve(MatrixSpan columns) const;
+  /// The number of directions that are not null, and the log of the determinant over them.
+  Index rank() const { return (factor_.row(0).array() != 0).count(); }
+  double log_determinant() const;
   /// z'A⁻¹z for each column of z, at the cost of half a solve, many columns at a time.
   Vector inverse_forms(const MatrixView& z) const;
 

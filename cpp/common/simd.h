@@ -53,9 +53,13 @@ Pack load(const double* from) {
 }
 
 template <class Pack>
+void store(double* to, const Pack& pack) {
+  std::memcpy(to, &pack, sizeof pack);
+}
+
+template <class Pack>
 void add_to(double* to, const Pack& pack) {
-  const Pack sum = load<Pack>(to) + pack;
-  std::memcpy(to, &sum, sizeof sum);
+  store<Pack>(to, load<Pack>(to) + pack);
 }
 
 /// Picks four of the eight lanes of a and b.

@@ -80,10 +80,8 @@ Matrix times_map(const double* dense, Index rows, const Sparse& map) {
   return result;
 }
 
-}  // namespace
-
-Sparse product_map(const Sparse& outer, const Located& outer_rows, const Sparse& inner,
-                   const Located& inner_rows) {
+Sparse pair_map(const Sparse& outer, const Located& outer_rows, const Sparse& inner,
+                const Located& inner_rows) {
   require(outer.cols() * inner.cols() <= limits::coefficients &&
               outer.rows() * inner.rows() <= limits::matrix_entries &&
               outer.nonZeros() * inner.nonZeros() <= limits::matrix_entries,
@@ -111,38 +109,74 @@ Sparse product_map(const Sparse& outer, const Located& outer_rows, const Sparse&
   return map;
 }
 
-void accumulate_rows(const Located& outer, const Located& inner, const double* local, Index begin,
-                     Index count, double* out) {
-  readers::visit(outer, inner, [=](const auto reader) {
+}  // namespace
+
+Sparse product_map(std::span<const Sparse> maps, std::span<const Located> rows) {
+  Sparse map = maps[0];
+  Located so_far = rows[0];
+  for (Index j = 1; j < length(maps); ++j) {
+    map = pair_map(map, so_far, maps[j], rows[j]);
+    so_far.cell_count *= rows[j].cell_count;
+    so_far.width *= rows[j].width;
+  }
+  return map;
+}
+
+void accumulate_rows(std::span<const Located> rows, const double* local, Index begin, Index count,
+                     double* out) {
+  readers::visit(rows, [=](const auto reader) {
     for (Index i = 0; i < count; ++i) {
       out[i] += reader.value(begin + i, local + reader.cell(begin + i) * reader.width);
     }
   });
 }
 
-Design::Design(MarginPtr outer, MarginPtr inner)
-    : outer_(std::move(outer)), inner_(std::move(inner)) {
-  require(outer_ && (!inner_ || inner_->row_count() == rows()), "margins differ in length");
-  map_ = !inner_ ? outer_->map()
-                 : std::make_shared<Sparse>(product_map(*outer_->map(), outer_->located(),
-                                                        *inner_->map(), inner_->located()));
+Design::Design(std::vector<MarginPtr> margins) : margins_(std::move(margins)) {
+  require(!margins_.empty() && margins_.size() <= 3, "a design has one to three margins");
+  for (const MarginPtr& margin : margins_) {
+    require(margin && margin->row_count() == rows(), "margins differ in length");
+    located_.push_back(margin->located());
+    size_ *= margin->axis()->size();
+    require(size_ <= limits::coefficients,
+            "a tensor product is beyond the limit: use fewer knots or levels");
+  }
+  hats_ = Hats::of(margins_);
+  if (margins_.size() == 1) map_ = margins_[0]->map();
+  if (!hats_) map();
+}
+
+const Sparse& Design::map() const {
+  if (margins_.size() == 1) return *map_;
+  std::call_once(mapped_, [&] {
+    std::vector<Sparse> maps;
+    for (const MarginPtr& margin : margins_) maps.push_back(*margin->map());
+    map_ = std::make_shared<Sparse>(product_map(maps, located_));
+  });
+  return *map_;
+}
+
+Index Design::local_width() const {
+  Index width = 1;
+  for (const Located& rows : located_) width *= rows.width;
+  return width;
 }
 
 std::shared_ptr<Design> Design::subset(const RowIndices& chosen) const {
-  return std::make_shared<Design>(outer_->subset(chosen),
-                                  inner_ ? inner_->subset(chosen) : nullptr);
+  std::vector<MarginPtr> margins;
+  for (const MarginPtr& margin : margins_) margins.push_back(margin->subset(chosen));
+  return std::make_shared<Design>(std::move(margins));
 }
 
 double Design::pass_cost() const {
-  return rows() * (0.6 + 0.15 * local_width()) + map_->nonZeros();
+  return rows() * (0.6 + 0.15 * local_width()) + map().nonZeros();
 }
 
 void Design::project(const double* r, double* z) const {
-  const Index local_size = map_->rows();
+  const Index local_size = map().rows();
   const auto project_block = [&](Index begin, Index end, double* out) {
     const Index copies = copies_for(local_size, end - begin);
     double* moments = zeroed_scratch(local_size * copies);
-    readers::visit(outer_->located(), inner_rows(), [=](const auto reader) {
+    readers::visit(located_, [=](const auto reader) {
       Index first = begin;
       if constexpr (requires { reader.four_packs(0, Lanes<4>{}); }) {
         const Index stride = copies > 1 ? local_size : 0;
@@ -157,7 +191,7 @@ void Design::project(const double* r, double* z) const {
                  readers::add_row(reader, i, scale, sums + reader.cell(i) * reader.width);
                });
     });
-    apply_transposed(*map_, moments, out);
+    apply_transposed(map(), moments, out);
   };
   const Blocks blocks(rows(), block_rows + 16 * local_size);
   if (blocks.count == 1) return project_block(0, rows(), z);
@@ -173,11 +207,11 @@ void Design::project(const Matrix& r, MatrixSpan z) const {
 }
 
 Matrix Design::local_coefficients(const MatrixView& coefficients, Index first) const {
-  return map_->middleCols(first, coefficients.rows()) * coefficients;
+  return map().middleCols(first, coefficients.rows()) * coefficients;
 }
 
 void Design::accumulate(const double* local, Index begin, Index count, double* out) const {
-  accumulate_rows(outer_->located(), inner_rows(), local, begin, count, out);
+  accumulate_rows(located_, local, begin, count, out);
 }
 
 void Design::accumulate(const MatrixView& coefficients, Index first, MatrixSpan scores) const {
@@ -192,15 +226,18 @@ void Design::accumulate(const MatrixView& coefficients, Index first, MatrixSpan 
 }
 
 Banded Design::gram(const double* weights) const {
-  const Index width = local_width(), local_size = map_->rows();
+  if (hats_) return hats_->gram(weights, rows());
+  const Index width = local_width(), local_size = map().rows();
   require(local_size * width <= 2 * limits::matrix_entries, "a design is beyond the limit");
-  const Index outer_band = outer_->axis()->bandwidth();
-  Banded gram(size(), !inner_ ? outer_band
-                              : outer_band * inner_->axis()->size() + inner_->axis()->bandwidth());
+  Index bandwidth = 0;
+  for (const MarginPtr& margin : margins_)
+    bandwidth = bandwidth * margin->axis()->size() + margin->axis()->bandwidth();
+  Banded gram(size(), bandwidth);
+
   // R'WR is block diagonal: one width × width block for each cell.
   const Index total = local_size * width, copies = copies_for(total, rows());
   double* moments = zeroed_scratch(total * copies);
-  readers::visit(outer_->located(), inner_rows(), [=, count = rows()](const auto reader) {
+  readers::visit(located_, [=, count = rows()](const auto reader) {
     sum_rows(0, count, weights, moments, total, copies, [&](Index i, double weight, double* sums) {
       double* block = sums + reader.cell(i) * reader.width * reader.width;
       const auto values = reader.scalars(i);
@@ -211,7 +248,7 @@ Banded Design::gram(const double* weights) const {
   });
   // Column j of the Gram matrix is C'·(R'WR·Cⱼ), and the bracket is zero outside a few cells.
   Vector spread = Vector::Zero(local_size);
-  const Sparse& map = *map_;
+  const Sparse& map = this->map();
   for (Index j = 0; j < size(); ++j) {
     const auto cell_of = [&](const Sparse::InnerIterator& entry) {
       return &spread[entry.index() / static_cast<int>(width) * width];
@@ -242,7 +279,7 @@ Matrix Design::cross(const Design& other, const double* weights) const {
     }
     return blocks;
   }
-  const Index stride = other.map_->rows(), total = map_->rows() * stride;
+  const Index stride = other.map().rows(), total = map().rows() * stride;
   const Index copies = copies_for(total, rows());
   double* moments = zeroed_scratch(total * copies);
   const auto kernel = [=, count = rows()](const auto left, const auto right) {
@@ -253,12 +290,12 @@ Matrix Design::cross(const Design& other, const double* weights) const {
       for (Index j = 0; j < left.width; ++j) add_to(corner + j * stride, values[j] * pack);
     });
   };
-  readers::visit_powers(outer_->located(), [&](const auto& left) {
-    readers::visit_powers(other.outer_->located(),
+  readers::visit_powers(located_[0], [&](const auto& left) {
+    readers::visit_powers(other.located_[0],
                           [&](const auto& right) { vectorised([&] { kernel(left, right); }); });
   });
-  const Matrix half = times_map(moments, stride, *map_).transpose();
-  return times_map(half.data(), size(), *other.map_);
+  const Matrix half = times_map(moments, stride, map()).transpose();
+  return times_map(half.data(), size(), other.map());
 }
 
 }  // namespace cwboost

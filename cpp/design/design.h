@@ -1,22 +1,24 @@
 #pragma once
 
-#include "common/banded.h"
-#include "design/margin.h"
+#include <mutex>
+
+#include "design/hats.h"
 
 namespace cwboost {
 
-/// A model matrix B = R·C of one margin, or the row-wise Kronecker product of two.
+/// A model matrix B = R·C of one margin, or the row-wise Kronecker product of two or three.
 /// Passes over the rows work with R alone; the map C is applied once for each pass.
 class Design {
  public:
   using MarginPtr = std::shared_ptr<const Margin>;
-  explicit Design(MarginPtr outer, MarginPtr inner = nullptr);
+  explicit Design(std::vector<MarginPtr> margins);
+  explicit Design(MarginPtr margin) : Design(std::vector{std::move(margin)}) {}
   std::shared_ptr<Design> subset(const RowIndices& chosen) const;
 
-  const MarginPtr& outer() const { return outer_; }
-  const MarginPtr& inner() const { return inner_; }
-  Index rows() const { return outer_->row_count(); }
-  Index size() const { return map_->cols(); }
+  const std::vector<MarginPtr>& margins() const { return margins_; }
+  const std::optional<Hats>& hats() const { return hats_; }
+  Index rows() const { return margins_[0]->row_count(); }
+  Index size() const { return size_; }
   /// Roughly the nanoseconds that one `project` takes.
   double pass_cost() const;
 
@@ -33,26 +35,30 @@ class Design {
   /// B'WB, where null `weights` mean ones.
   Banded gram(const double* weights) const;
 
-  bool has_quick_cross() const { return !inner_ && !outer_->located().stored; }
+  bool has_quick_cross() const { return margins_.size() == 1 && !located_[0].stored; }
   /// B'W·other: in one pass if both designs `has_quick_cross`, else in two for each column.
   Matrix cross(const Design& other, const double* weights) const;
 
  private:
-  Located inner_rows() const { return inner_ ? inner_->located() : Located{}; }
-  Index local_width() const { return outer_->located().width * inner_rows().width; }
+  Index local_width() const;
+  /// A product's map is made when first needed, as hats do without it.
+  const Sparse& map() const;
 
-  MarginPtr outer_, inner_;
-  std::shared_ptr<const Sparse> map_;
+  std::vector<MarginPtr> margins_;
+  std::vector<Located> located_;
+  std::optional<Hats> hats_;
+  Index size_ = 1;
+  mutable std::shared_ptr<const Sparse> map_;
+  mutable std::once_flag mapped_;
 };
 
 using Designs = std::vector<std::shared_ptr<const Design>>;
 
-/// The map of a product, with the local values of each pair of cells side by side.
-Sparse product_map(const Sparse& outer, const Located& outer_rows, const Sparse& inner,
-                   const Located& inner_rows);
+/// The map of a product, with the local values of each combination of cells side by side.
+Sparse product_map(std::span<const Sparse> maps, std::span<const Located> rows);
 
 /// `Design::accumulate` for rows that no design owns.
-void accumulate_rows(const Located& outer, const Located& inner, const double* local, Index begin,
-                     Index count, double* out);
+void accumulate_rows(std::span<const Located> rows, const double* local, Index begin, Index count,
+                     double* out);
 
 }  // namespace cwboost

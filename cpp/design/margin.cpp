@@ -10,6 +10,26 @@ namespace {
 
 using Kind = AxisShape::Kind;
 
+bool is_broken_line(const AxisShape& shape) {
+  return shape.kind == Kind::spline && shape.degree == 1 && !shape.cyclic && !shape.extrapolate;
+}
+
+/// A broken line's rows as the numbers of its functions, if every one lies on a knot or a code.
+std::optional<Margin::Rows> on_knots(const Axis& axis, const Margin::Rows& rows) {
+  const auto t = rows.values.array();
+  const AxisShape& shape = axis.shape();
+  const auto last = static_cast<std::uint32_t>(axis.curve_size() - 1);
+  if (!std::ranges::all_of(t, [](double x) { return x == 0 || x == 1; })) return std::nullopt;
+  if (!shape.missing && (rows.cells.array() == axis.missing_cell()).any()) return std::nullopt;
+  Margin::Rows codes{
+      rows.cells.array() + (t == 1 || rows.cells.array() >= last).cast<std::uint32_t>(),
+      {},
+      shape.breaks};
+  codes.table.insert(codes.table.end(), shape.special.begin(), shape.special.end());
+  if (shape.missing) codes.table.push_back(std::nan(""));
+  return codes;
+}
+
 Margin::Rows locate(const Axis& axis, std::span<const Column> columns) {
   require(length(columns) == axis.column_count(), "an axis got the wrong number of columns");
   const Column& column = columns[0];
@@ -17,7 +37,8 @@ Margin::Rows locate(const Axis& axis, std::span<const Column> columns) {
     require(other.size == column.size, "columns differ in length");
   Margin::Rows rows;
   rows.cells.resize(column.size);
-  if (axis.shape().kind == Kind::spline && axis.layout().width > 1) {
+  if (axis.shape().kind == Kind::spline && axis.layout().width > 1 &&
+      !is_broken_line(axis.shape())) {
     // Few distinct values are faster as codes, provided that their table is no larger than the map.
     const Index most = std::min(axis.layout().local_size(), column.size / 8);
     if (auto table = few_distinct(column, most); table && !table->empty()) {
@@ -34,17 +55,19 @@ Margin::Rows locate(const Axis& axis, std::span<const Column> columns) {
   }
   rows.values.resize(column.size * axis.layout().values_per_row());
   axis.locate(columns, rows.cells.data(), rows.values.data());
-  return rows;
+  if (!is_broken_line(axis.shape())) return rows;
+  auto codes = on_knots(axis, rows);
+  return codes ? std::move(*codes) : std::move(rows);
 }
 
 /// Both ends and a sample between, blurred so that a model file holds no exact training value.
-Vector rug_of(std::span<const double> values) {
+Vector rug_of(std::span<const double> values, const std::vector<double>& codes) {
   constexpr Index most = 96;
   const Index count = std::min(most, length(values));
   std::vector<double> ticks;
   for (Index i = 0; i < count; ++i) {
     const double value = values[i * length(values) / count];
-    if (value == value) ticks.push_back(value);
+    if (value == value && !std::ranges::count(codes, value)) ticks.push_back(value);
   }
   if (ticks.empty()) return {};
   const Eigen::Map<const Vector> sample(ticks.data(), length(ticks));
@@ -73,6 +96,9 @@ Margin::Margin(std::shared_ptr<const Axis> axis, Rows rows)
   if (rows_.table.empty() && !axis_->shape().missing && highest >= axis_->missing_cell()) {
     map_ = std::make_shared<Sparse>(axis_->map_with_means());
   }
+  const AxisShape& shape = axis_->shape();
+  has_hats_ = (shape.kind == Kind::levels || is_broken_line(shape)) &&
+              (rows_.table.empty() ? map_ == axis_->map() : length(rows_.table) == axis_->size());
   located_.cells = rows_.cells.data();
   located_.values = rows_.values.data();
 }
@@ -98,7 +124,7 @@ std::shared_ptr<Margin> Margin::fit(const AxisShape& wanted, KnotRule rule, Inde
   Design(margin).project(weights.size() ? weights.data() : nullptr, mean.data());
   const bool numeric = wanted.kind == Kind::spline || wanted.kind == Kind::polynomial;
   axis->describe_training_rows(mean / (weights.size() ? weights.sum() : count),
-                               numeric ? rug_of(values) : Vector());
+                               numeric ? rug_of(values, wanted.special) : Vector());
   return margin;
 }
 

@@ -5,7 +5,7 @@
 
 namespace cwboost {
 
-/// The rows of one feature, located on an axis. A design is one margin or the product of two.
+/// The rows of one feature, located on an axis. A design is one margin or the product of several.
 class Margin {
  public:
   using Cells = Eigen::Matrix<std::uint32_t, Eigen::Dynamic, 1>;
@@ -30,12 +30,16 @@ class Margin {
   const Located& located() const { return located_; }
   const std::shared_ptr<const Sparse>& map() const { return map_; }
 
+  /// Whether its rows are levels, or lie on a broken line that knows them all; see `Hats`.
+  bool has_hats() const { return has_hats_; }
+
   Margin(const Margin&) = delete;
 
  private:
   std::shared_ptr<const Axis> axis_;
   Rows rows_;
   Located located_;
+  bool has_hats_;
   std::shared_ptr<const Sparse> map_;
 };
 

@@ -115,28 +115,36 @@ struct Product {
   }
 };
 
-/// Stored values, alone or in a product: any width, known only at run time.
+/// Stored values, or a product of three: any width, known only at run time.
 struct General {
-  Located outer, inner;
-  Index width;
+  std::span<const Located> margins;
+  Index width = 1;
   mutable std::vector<double> buffer;
 
-  General(const Located& a, const Located& b)
-      : outer(a), inner(b), width(a.width * b.width), buffer(b.cells ? width : 0) {}
+  explicit General(std::span<const Located> all) : margins(all) {
+    for (const Located& rows : margins) width *= rows.width;
+    if (margins.size() > 1) buffer.resize(width);
+  }
+
   Index cell(Index i) const {
-    return outer.cells[i] * inner.cell_count + (inner.cells ? inner.cells[i] : 0);
+    Index cell = 0;
+    for (const Located& rows : margins) cell = cell * rows.cell_count + rows.cells[i];
+    return cell;
   }
 
   const double* scalars(Index i) const {
-    if (!inner.cells) return outer.values + i * width;
-    const auto local = [i](const Located& rows, Index j) {
-      if (rows.stored) return rows.values[i * rows.width + j];
-      double power = 1;
-      while (j-- > 0) power *= rows.values[i];
-      return power;
-    };
-    for (Index j = 0; j < width; ++j) {
-      buffer[j] = local(outer, j / inner.width) * local(inner, j % inner.width);
+    if (margins.size() == 1) return margins[0].values + i * width;
+    Index filled = 1;
+    buffer[0] = 1;
+    // From the innermost margin out, each repeats what is there at its own values.
+    for (auto rows = margins.rbegin(); rows != margins.rend(); filled *= rows++->width) {
+      const double* stored = rows->stored ? rows->values + i * rows->width : nullptr;
+      for (Index j = 1; j < rows->width; ++j) {
+        const double* from = &buffer[stored ? 0 : (j - 1) * filled];
+        const double value = stored ? stored[j] : rows->values[i];
+        for (Index k = 0; k < filled; ++k) buffer[j * filled + k] = from[k] * value;
+      }
+      for (Index k = 0; stored && k < filled; ++k) buffer[k] *= stored[0];
     }
     return buffer.data();
   }
@@ -164,13 +172,14 @@ void visit_powers(const Located& rows, const Visitor& visitor) {
   visitor(Powers<4>(rows));
 }
 
-/// Runs `kernel` on the reader for `outer`, times `inner` if that has rows.
+/// Runs `kernel` on the reader for the product of the margins.
 template <class Kernel>
-void visit(const Located& outer, const Located& inner, const Kernel& kernel) {
+void visit(std::span<const Located> margins, const Kernel& kernel) {
   const auto run = [&](const auto& reader) { vectorised([&] { kernel(reader); }); };
-  if (outer.stored || inner.stored) return run(General(outer, inner));
+  const Located &outer = margins.front(), &inner = margins.back();
+  if (outer.stored || inner.stored || margins.size() > 2) return run(General(margins));
   visit_powers(outer, [&]<int Outer>(const Powers<Outer>& single) {
-    if (!inner.cells) return run(single);
+    if (margins.size() == 1) return run(single);
     visit_powers(
         inner, [&]<int Inner>(const Powers<Inner>&) { run(Product<Outer, Inner>(outer, inner)); });
   });

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "common/banded.h"
+#include "learner/spec.h"
 
 namespace cwboost {
 
@@ -29,20 +26,6 @@ class Learner {
   virtual bool bounded() const { return true; }
 };
 
-/// What a learner is, apart from the weights of the rows.
-struct LearnerSpec {
-  std::shared_ptr<const Banded> penalty;  ///< null for none
-  double lambda = 0;
-  std::optional<double> df;  ///< overrides `lambda`
-  bool by_level = false;     ///< fit only the best single coefficient
-  Matrix orthogonal_to;      ///< fits are orthogonal to the functions with these coefficients
-  int monotone = 0;          ///< +1 or −1: the first `ordered` coefficients rise or fall
-  Index ordered = 0;
-  Matrix span;          ///< the coefficients are span·γ, and the penalty is on γ
-  bool pooled = false;  ///< see `pooled_learner`
-};
-
-using GramPtr = std::shared_ptr<const Banded>;
 std::unique_ptr<Learner> make_learner(const LearnerSpec& spec, const GramPtr& gram);
 
 /// Σ β'Gβ over the columns: the weighted squared norm of the fitted values.

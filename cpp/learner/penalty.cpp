@@ -15,7 +15,7 @@ constexpr double lowest = -18, highest = 21;
 
 Banded difference_penalty(const Axis& axis, int order) {
   require(order >= 0 && order <= limits::degree, "the order of differences is beyond the limit");
-  const Index count = axis.size() - axis.shape().missing;
+  const Index count = axis.curve_size();
   const bool cyclic = axis.shape().cyclic;
   std::vector<double> stencil(order + 1, 1.0);
   for (int k = 1; k <= order; ++k) stencil[k] = -stencil[k - 1] * (order - k + 1) / k;
@@ -33,14 +33,16 @@ Banded difference_penalty(const Axis& axis, int order) {
 
 Banded density_penalty(const Axis& axis) {
   const Vector& mass = axis.shape().mean;
-  const Index count = axis.size() - axis.shape().missing;
+  const Index count = axis.curve_size();
   const double typical = std::max(mass.head(count).mean(), 1e-12);
-  Banded penalty(axis.size(), 1);
-  for (Index j = 0; j + 1 < count; ++j) {
-    const double distance = 0.5 + 0.25 * (mass[j] + mass[j + 1]) / typical;
+  const bool cyclic = axis.shape().cyclic;
+  Banded penalty(axis.size(), cyclic ? count - 1 : 1);
+  for (Index j = 0; j + 1 < count + cyclic && count > 1; ++j) {
+    const Index next = (j + 1) % count;
+    const double distance = 0.5 + 0.25 * (mass[j] + mass[next]) / typical;
     penalty.lower(j, j) += 1 / distance;
-    penalty.lower(j + 1, j + 1) += 1 / distance;
-    penalty.lower(j + 1, j) -= 1 / distance;
+    penalty.lower(next, next) += 1 / distance;
+    penalty.lower(std::max(j, next), std::min(j, next)) -= 1 / distance;
   }
   return penalty;
 }

@@ -8,7 +8,7 @@
 namespace cwboost {
 
 /// D'D for differences of the given order, circular on a cyclic axis. Order 0 is the ridge.
-/// The coefficient of NaN is not penalised.
+/// The coefficients of codes and of NaN are not penalised.
 Banded difference_penalty(const Axis& axis, int order);
 
 /// First differences that are cheap where many rows lie between two knots, so that the effect

@@ -15,18 +15,19 @@ Predictor::Predictor(const std::vector<Term>& terms) {
     return entry->second;
   };
   for (const Term& term : terms) {
-    require(term.inputs.size() == 1 || term.inputs.size() == 2, "a term has one axis or two");
-    const Index outer = position(term.inputs[0]);
-    const Index inner = term.inputs.size() == 2 ? position(term.inputs[1]) : -1;
-    const Axis& axis = *inputs_[outer].first;
-    Sparse map = axis.map_with_means();
-    if (inner >= 0) {
-      const Axis& other = *inputs_[inner].first;
-      map = product_map(map, axis.layout(), other.map_with_means(), other.layout());
+    require(!term.inputs.empty() && term.inputs.size() <= 3, "a term has one to three axes");
+    std::vector<Index> own;
+    std::vector<Sparse> maps;
+    std::vector<Located> layouts;
+    for (const Input& input : term.inputs) {
+      own.push_back(position(input));
+      maps.push_back(input.first->map_with_means());
+      layouts.push_back(input.first->layout());
     }
+    const Sparse map = product_map(maps, layouts);
     require(map.cols() == term.coefficients.rows() && term.group >= 0,
             "a term needs one coefficient for each function");
-    terms_.push_back({outer, inner, map * term.coefficients, term.group});
+    terms_.push_back({own, map * term.coefficients, term.group});
   }
 }
 
@@ -47,7 +48,7 @@ void Predictor::add_to(std::span<const Column> columns, bool by_group, MatrixSpa
   parallel_for((out.rows() + task - 1) / task, cost, [&](Index part) {
     Margin::Cells cells(count * block);
     Vector values(values_per_row * block);
-    std::vector<Located> located(count);
+    std::vector<Located> located(count), own;
     std::vector<Column> slices;
     for (Index begin = part * task; begin < std::min(out.rows(), (part + 1) * task);
          begin += block) {
@@ -66,9 +67,10 @@ void Predictor::add_to(std::span<const Column> columns, bool by_group, MatrixSpa
         next_values += block * located[j].values_per_row();
       }
       for (const Prepared& term : terms_) {
+        own.clear();
+        for (const Index j : term.inputs) own.push_back(located[j]);
         for (Index k = 0; k < term.local.cols(); ++k) {
-          accumulate_rows(located[term.outer], term.inner < 0 ? Located{} : located[term.inner],
-                          &term.local(0, k), 0, rows,
+          accumulate_rows(own, &term.local(0, k), 0, rows,
                           &out(begin, by_group * term.group * term.local.cols() + k));
         }
       }

@@ -10,7 +10,7 @@ class Predictor {
   /// An axis, and the first of the consecutive input columns that it reads.
   using Input = std::pair<std::shared_ptr<const Axis>, Index>;
   struct Term {
-    std::vector<Input> inputs;  ///< one, or two for a product
+    std::vector<Input> inputs;  ///< up to three, for a product
     Matrix coefficients;
     Index group;
   };
@@ -22,7 +22,7 @@ class Predictor {
 
  private:
   struct Prepared {
-    Index outer, inner;  // into inputs_; inner is −1 if there is none
+    std::vector<Index> inputs;  // into inputs_
     Matrix local;
     Index group;
   };

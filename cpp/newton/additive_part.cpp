@@ -1,14 +1,6 @@
 #include "newton/additive_part.h"
 
 namespace cwboost {
-namespace {
-
-Matrix solved(const BandedSolver& solver, Matrix right) {
-  for (Index k = 0; k < right.cols(); ++k) solver.solve(&right(0, k));
-  return right;
-}
-
-}  // namespace
 
 Matrix additive_part(const Banded& gram, Index inner, const Matrix& surfaces) {
   require(inner > 0 && gram.size() % inner == 0 && surfaces.rows() == gram.size(),
@@ -47,10 +39,13 @@ Matrix additive_part(const Banded& gram, Index inner, const Matrix& surfaces) {
 
   // The outer axis may be a large factor, so it is eliminated in banded form.
   const BandedSolver outer_solver(outer_gram);
-  const Matrix carried = solved(outer_solver, cross);
+  Matrix carried = cross;
+  outer_solver.solve(carried);
   const BandedSolver inner_solver(Banded::from_dense(inner_gram - cross.transpose() * carried));
-  second = solved(inner_solver, second - carried.transpose() * first);
-  first = solved(outer_solver, first) - carried * second;
+  second -= carried.transpose() * first;
+  inner_solver.solve(second);
+  outer_solver.solve(first);
+  first -= carried * second;
   return part;
 }
 

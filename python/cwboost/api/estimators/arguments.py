@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cwboost.base.typing import Data
 from cwboost.data.table import Table
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns of the X that an estimator was fitted on."""
+
+    names: list[str]
+    from_array: bool
+
+
+def set_columns(estimator: BaseEstimator, columns: Columns) -> None:
+    """As if it had been fitted on them."""
+    estimator.columns_, estimator.n_features_in_ = columns, len(columns.names)
+    estimator._column_names, estimator._fitted_on_array = columns.names, columns.from_array
+    if not columns.from_array:
+        estimator.feature_names_in_ = np.array(columns.names, object)
 
 
 def training_table(estimator: BaseEstimator, X: Data, y: Any) -> Table:
@@ -28,6 +45,7 @@ def training_table(estimator: BaseEstimator, X: Data, y: Any) -> Table:
 def record_names(estimator: BaseEstimator, X: Data, table: Table) -> None:
     """Set `n_features_in_` and `feature_names_in_`. Do so last: a failed fit changes nothing."""
     validate_data(estimator, _named(X, table), skip_check_array=True)
+    estimator.columns_ = Columns(table.names, table.is_array)
     estimator._column_names = table.names
     estimator._fitted_on_array = table.is_array
 

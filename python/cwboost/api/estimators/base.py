@@ -10,7 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
-from cwboost.api.estimators.arguments import prediction_table, record_names, training_table
+from cwboost import _core
+from cwboost.api.estimators.arguments import (
+    Columns,
+    prediction_table,
+    record_names,
+    set_columns,
+    training_table,
+)
 from cwboost.api.model import Model
 from cwboost.base.checks import choice, warn, whole
 from cwboost.base.runtime import check_jobs, thread_count
@@ -130,18 +137,43 @@ class SelfTuning(BaseEstimator):  # type: ignore[misc]
             self._fit_in_memory(X, y, sample_weight, groups)
         return self
 
+    def fit_held_out(
+        self,
+        X: Data,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        shared: SharedAxes | None = None,
+    ) -> Floats:
+        """Fit, and return rows × scores from the folds that held out each row of positive weight."""
+        stage = self._fit_in_memory(X, y, sample_weight, groups, shared)
+        assert isinstance(stage.sums, _core.FoldRows)
+        return stage.sums.held_out_scores(stage.coefficients) + stage.shift
+
+    def adopt(self, model: Model, columns: Columns) -> None:
+        """Become the fitted estimator of that model."""
+        self.model_ = model
+        if model.classes is not None:
+            self.classes_ = model.classes
+        set_columns(self, columns)
+
+    def _targets(self, X: Data, y: Any, table: Table, notes: Notes) -> TargetColumns:
+        target = aligned_column(y, "y", X, table, notes)
+        return {target_name(target): target}
+
     def _fit_in_memory(
         self, X: Data, y: Any, sample_weight: Any, groups: Any, shared: SharedAxes | None = None
     ) -> Stage:
         """Returns the last stage, whose folds still hold their scores."""
         table, notes = training_table(self, X, y), Notes()
-        target = aligned_column(y, "y", X, table, notes)
+        targets = self._targets(X, y, table, notes)
+        target = list(targets.values())[-1]
         if groups is not None:
             groups = aligned_column(groups, "groups", X, table, notes).to_numpy()
         offset = None if self.offset is None else table.resolve(self.offset, "offset column")
         outcome, observed = learn_outcome(
             table,
-            {target_name(target): target},
+            targets,
             self._loss(),
             sample_weights(sample_weight, X, table, notes),
             offset,

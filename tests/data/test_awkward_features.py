@@ -74,8 +74,30 @@ def test_what_training_never_saw_gets_the_average_effect_and_one_warning(with_fa
 
 
 def test_a_near_miss_suggests_the_known_level(with_factor):
-    with pytest.warns(cw.DataWarning, match="' North'.*did you mean 'north'"):
-        with_factor(X.assign(g=" North"))
+    with pytest.warns(cw.DataWarning, match=r"'north\.'.*did you mean 'north'"):
+        with_factor(X.assign(g="north."))
+
+
+def test_outer_spaces_do_not_make_a_level(fit, with_factor):
+    padded = X.assign(g=np.where(ROWS % 2, LEVELS, " " + LEVELS + "\xa0"))
+    expected = with_factor(X.assign(g=LEVELS))
+    assert_array_equal(with_factor(padded), expected)
+    categories = pd.CategoricalDtype(sorted(set(padded.g), key=str.strip))
+    for other in (padded, padded.astype({"g": categories})):
+        assert_array_equal(fit(other, y + BY_LEVEL)(padded), expected)
+
+
+def test_another_case_is_the_known_level_unless_case_told_levels_apart(fit, with_factor):
+    with pytest.warns(cw.DataWarning, match="another case: 'g' has 'NORTH'"):
+        shouted = with_factor(X.assign(g=np.char.upper(LEVELS)))
+    assert_array_equal(shouted, with_factor(X.assign(g=LEVELS)))
+
+    genes = X.assign(g=np.array(["AA", "Aa", "bb"])[ROWS % 3])
+    with pytest.warns(cw.DataWarning, match="separate levels: 'g' has 'AA' and 'Aa'"):
+        predict = fit(genes, y + BY_LEVEL)
+    assert r2(truth + BY_LEVEL, predict(genes)) > 0.99
+    with pytest.warns(cw.DataWarning, match="Unseen.*'BB'"):
+        predict(X.assign(g="BB"))
 
 
 @pytest.mark.parametrize("value", [np.inf, -np.inf])
@@ -337,8 +359,10 @@ def test_no_iterations_give_the_constant():
     assert_allclose(reloaded(quick_start(X, y, iterations=0)).predict(X), y.mean())
 
 
-def test_a_sparse_matrix_is_refused(plain):
-    with pytest.raises(TypeError, match="Sparse matrices are not supported"):
-        plain(sparse.csr_array(X))
-    with pytest.raises(TypeError, match="Sparse matrices are not supported"):
-        cw.CWBoostRegressor().fit(sparse.csr_matrix(X), y)
+def test_sparse_input_is_as_the_dense(fit):
+    dense = np.c_[X, ROWS % 10 == 0] * (ROWS % 4 > 0)[:, None]
+    target = np.sin(6 * dense[:, 0]) + dense[:, 1] + dense[:, 2] + y - truth
+    expected = fit(dense, target)(dense)
+    columns = pd.DataFrame(dense, columns=[*"abc"]).astype(pd.SparseDtype(float, 0))
+    for other in (sparse.csr_matrix(dense), sparse.coo_array(dense), columns):
+        assert_allclose(fit(other, target)(other), expected, atol=1e-6)

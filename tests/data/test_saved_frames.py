@@ -41,7 +41,7 @@ def test_blank_cells_are_missing():
     assert_array_equal(fit(blank).predict(read(blank)), cw.boost_splines(holes, "y").predict(holes))
 
 
-@pytest.mark.parametrize("typed", ["NORTH", " North ", "North.", "Ｎorth"])
+@pytest.mark.parametrize("typed", ["NORTH", "North.", "Ｎorth"])
 def test_a_mistyped_label_is_pointed_out(typed):
     with pytest.warns(cw.DataWarning, match=f"separate levels: 'g' has .*'{typed}'"):
         fit(CSV.replace("North", typed, 1))

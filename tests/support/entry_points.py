@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import cwboost as cw
 
@@ -34,13 +35,15 @@ def _joined(X, **columns):
         return X.assign(**columns)
     if isinstance(X, np.ndarray):
         return np.ma.column_stack([X, *columns.values()])
+    if sparse.issparse(X):
+        return sparse.hstack([X, np.column_stack(list(columns.values()))])
     import polars as pl
 
     return X.with_columns(pl.Series(name, values) for name, values in columns.items())
 
 
 def quick_start(X, y, weights=None, start=cw.boost_splines, **options):
-    target = -1 if isinstance(X, np.ndarray) else "y"
+    target = "y" if hasattr(X, "columns") else -1
     return start(
         _joined(X, y=y, w=weights),
         target,
@@ -51,9 +54,9 @@ def quick_start(X, y, weights=None, start=cw.boost_splines, **options):
 
 def step_by_step(X, y, weights=None, iterations=400, **options):
     data = _joined(X, y=y, w=weights)
-    target = -1 if isinstance(X, np.ndarray) else "y"
+    target = "y" if hasattr(X, "columns") else -1
     model = cw.Compboost(data, target, weights=None if weights is None else "w", **options)
-    names = range(X.shape[1]) if isinstance(X, np.ndarray) else X.columns
+    names = getattr(X, "columns", range(X.shape[1]))
     for name in names:
         if name in ("g", "id"):
             model.add_baselearner(name, "ridge", cw.BaselearnerCategorical())

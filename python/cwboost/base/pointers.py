@@ -8,7 +8,7 @@ from scipy import LowLevelCallable
 
 from cwboost import _core
 
-_CFunction: Any = ctypes._CFuncPtr  # type: ignore[attr-defined]
+_CFunction: Any = ctypes._CFuncPtr  # type: ignore[attr-defined]  # noqa: SLF001
 
 
 def address_of(role: str, function: Any, signature: str) -> int:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cwboost.base.typing import Data, Floats
+from cwboost.data.containers import decoded
 from cwboost.data.features import Notes
 from cwboost.data.table import Table
 from cwboost.data.targets import read_weights
 from cwboost.data.training import NONE
+from cwboost.data.vetting import refuse_leak
 
 
 def _warn_of_column_vector() -> None:
@@ -27,10 +29,14 @@ def aligned_column(values: Any, role: str, X: Data, table: Table, notes: Notes) 
         _warn_of_column_vector()
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series):
-        column = values
+        column = decoded(values)
     elif hasattr(values, "to_frame"):
         other = Table(values.to_frame())
         column = other.series(other.names[0]).rename(other.names[0] or None)
+    elif hasattr(values, "null_count") and hasattr(values, "type"):  # an Arrow array
+        column = decoded(pd.Series(values, dtype=pd.ArrowDtype(values.type)))
+    elif isinstance(values, pd.api.extensions.ExtensionArray):
+        column = decoded(pd.Series(values))
     else:
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(object), np.nan)
@@ -49,6 +55,13 @@ def aligned_column(values: Any, role: str, X: Data, table: Table, notes: Notes) 
 
 def target_name(column: pd.Series[Any]) -> str:
     return "y" if column.name is None else str(column.name)
+
+
+def target_column(y: Any, X: Data, table: Table, notes: Notes) -> pd.Series[Any]:
+    """The target, which must not be among the features."""
+    column = aligned_column(y, "y", X, table, notes)
+    refuse_leak(table, target_name(column), column)
+    return column
 
 
 def check_pairing(values: Any, count: int, role: str, X: Data, rows: int, notes: Notes) -> None:
@@ -70,4 +83,4 @@ def sample_weights(sample_weight: Any, X: Data, table: Table, notes: Notes) -> F
     if np.isscalar(sample_weight):
         sample_weight = np.full(table.rows, sample_weight)
     column = aligned_column(sample_weight, "sample_weight", X, table, notes)
-    return read_weights(column, "sample_weight")
+    return read_weights(column, "sample_weight", table)

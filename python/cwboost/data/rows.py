@@ -23,3 +23,12 @@ def refuse_rows(bad: NDArray[np.bool_], values: Any, problem: str, advice: str) 
             first,
             f" ({np.asarray(values)[first]}). {advice}",
         )
+
+
+def refuse_infinity(name: str, values: NDArray[Any]) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise RowError(
+            f"Column {name!r} holds infinity, first in",
+            int(infinite.argmax()),
+            ". Replace it with a number, or with NaN for missing.",
+        )

@@ -1,4 +1,4 @@
-"""One view of pandas frames, other frames and arrays."""
+"""One view of frames, arrays, sparse matrices and dicts."""
 
 from __future__ import annotations
 
@@ -6,90 +6,61 @@ import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from cwboost.base.checks import listed, unknown
 from cwboost.base.typing import Data, Floats, Integers, Name
+from cwboost.data.containers import Container, Frame, container_of
+from cwboost.data.headers import explain_absent
 from cwboost.data.rows import RowError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
 
 #: Plain numbers come as an array, which may be the caller's own memory; all else as a series.
 RawColumn: TypeAlias = "Floats | pd.Series[Any]"
-_PLAIN_KINDS = "fiub"
 
 
 def is_dask(X: Data) -> bool:
     return hasattr(X, "__dask_graph__")
 
 
-def _from_other_library(data: Data) -> pd.DataFrame | None:
-    import narwhals.stable.v2 as nw
-
-    frame = nw.from_native(data, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError("Lazy frames are not supported here. Collect or compute the frame first.")
-    if not isinstance(frame, nw.DataFrame):
-        return None
-
-    def convert(column: Any) -> Any:
-        values, dtype = column.to_numpy(), column.dtype
-        if isinstance(dtype, nw.Enum):
-            return pd.Categorical(values, categories=dtype.categories)
-        if isinstance(dtype, nw.Categorical):
-            return pd.Categorical(values)
-        if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-            return pd.to_datetime(values, utc=True)
-        return values if values.ndim == 1 else list(values)
-
-    return pd.DataFrame({c.name: convert(c) for c in frame.iter_columns()}, copy=False)
+@lru_cache(maxsize=8)
+def _array_positions(width: int) -> Mapping[str, int]:
+    return {f"x{j}": j for j in range(width)}
 
 
-def _as_matrix(data: Data) -> np.ndarray[Any, Any]:
-    if hasattr(data, "tocsr"):
-        raise TypeError("Sparse matrices are not supported. Convert with .toarray().")
-    if isinstance(data, np.ma.MaskedArray):
-        data = np.ma.filled(
-            data.astype(float if data.dtype.kind in _PLAIN_KINDS else object), np.nan
-        )
-    matrix = np.asarray(data)
-    if matrix.dtype.kind in "US" and not isinstance(data, np.ndarray):
-        matrix = np.asarray(data, dtype=object)  # or the numbers in mixed rows would become text
-    if matrix.ndim != 2:
-        raise ValueError(
-            f"Expected a data frame or a 2-D array, not {type(data).__name__} of shape "
-            f"{matrix.shape}. Reshape your data: array.reshape(-1, 1) is a single feature."
-        )
-    return matrix
+def _positions(names: Sequence[Any]) -> Mapping[str, int]:
+    positions = {str(name): j for j, name in enumerate(names)}
+    if len(positions) < len(names):
+        repeated = [name for name, count in Counter(map(str, names)).items() if count > 1]
+        raise ValueError(f"The data has duplicate column names: {listed(repeated)}. Rename them.")
+    return positions
 
 
 class Table:
-    """Columns by name. Those of an array are named x0, x1, … unless `names` are given."""
+    """Columns by name, each read only when asked for.
+
+    Those of an array are named x0, x1, … unless `names` are given.
+    """
 
     def __init__(self, data: Data, names: Sequence[str] | None = None) -> None:
-        if not isinstance(data, pd.DataFrame | np.ndarray):
-            frame = _from_other_library(data)
-            data = data if frame is None else frame
-        self.is_array = not isinstance(data, pd.DataFrame)
-        if self.is_array:
-            data = _as_matrix(data)
-            if data.dtype.kind not in _PLAIN_KINDS:
-                data = pd.DataFrame(data)
-        self.data: pd.DataFrame | np.ndarray[Any, Any] = data
-        self.rows: int = data.shape[0]
+        self.container: Container = container_of(data)
+        self.is_array = self.container.names is None
+        self.rows, width = self.container.shape
         #: If it was taken from another table, each row's position in the one that the user passed.
         self.origin: Integers | None = None
-        if names is None:
-            names = (
-                [f"x{j}" for j in range(data.shape[1])] if self.is_array else data.columns.tolist()
-            )
-        self.positions = {str(name): j for j, name in enumerate(names)}
-        if len(self.positions) < len(names):
-            repeated = [name for name, count in Counter(map(str, names)).items() if count > 1]
-            raise ValueError(
-                f"The data has duplicate column names: {listed(repeated)}. Rename them."
-            )
+        names = self.container.names if names is None else names
+        self.positions = _array_positions(width) if names is None else _positions(names)
+
+    @property
+    def data(self) -> Any:
+        """All of it, as a pandas frame, an array or a sparse array."""
+        return self.container.data
 
     @property
     def names(self) -> list[str]:
@@ -97,27 +68,51 @@ class Table:
 
     @property
     def index(self) -> pd.Index[Any]:
-        return self.data.index if isinstance(self.data, pd.DataFrame) else pd.RangeIndex(self.rows)
+        return self.data.index if isinstance(self.container, Frame) else pd.RangeIndex(self.rows)
 
     @property
     def array_widths(self) -> tuple[int, ...]:
         """The width that new arrays must have, if this is an array."""
         return (len(self.positions),) if self.is_array else ()
 
+    @cached_property
+    def _sparse(self) -> tuple[list[int], csc_array[Any]] | None:
+        return self.container.sparse()
+
+    @property
+    def sparse(self) -> csc_array[Any] | None:
+        """The values that the columns `sparse_names` store, for screening. Never change it.
+
+        A pandas column's fill value counts as 0 here; `columns` gives the true values.
+        """
+        return self._sparse[1] if self._sparse else None
+
+    @property
+    def sparse_names(self) -> list[str]:
+        names = self.names
+        return [names[j] for j in self._sparse[0]] if self._sparse else []
+
     def resolve(self, name: Name, what: str = "column") -> str:
         if self.is_array and isinstance(name, int | np.integer):
             width = len(self.positions)
             name = self.names[name] if -width <= name < width else name
         if str(name) not in self.positions:
-            raise unknown(what, name, self.positions)
+            error = unknown(what, name, self.positions)
+            cause = self.why_absent(str(name))
+            raise ValueError(f"Unknown {what} {name!r}. {cause}") if cause else error
         return str(name)
+
+    def why_absent(self, name: str) -> str | None:
+        """How the file was misread, if that shows why there is no such column."""
+        return None if self.is_array else explain_absent(name, self.container)
 
     def take(self, rows: Integers | None = None) -> Table:
         """A copy of some rows, or of all."""
         table = copy.copy(self)
-        table.data = self.data.copy() if rows is None else self.data.take(rows, axis=0)
-        table.rows = len(table.data)
+        vars(table).pop("_sparse", None)
+        table.container = self.container.take(rows)
         if rows is not None:
+            table.rows = len(rows)
             table.origin = rows if self.origin is None else self.origin[rows]
         return table
 
@@ -134,28 +129,14 @@ class Table:
 
     def frame_with(self, extra: Mapping[str, Any]) -> pd.DataFrame:
         """A frame under this table's names, with the `extra` columns after its own."""
-        frame = pd.DataFrame(self.data).set_axis(self.names, axis=1)
+        frame = self.container.frame().set_axis(self.names, axis=1)
         return pd.concat([frame, pd.DataFrame(extra, frame.index)], axis=1) if extra else frame
 
     def series(self, name: str) -> pd.Series[Any]:
-        if isinstance(self.data, pd.DataFrame):
-            return self.data.iloc[:, self.positions[name]]
-        return pd.Series(self.data[:, self.positions[name]])
+        return self.container.series(self.positions[name])
 
     def columns(self, names: Sequence[str]) -> list[RawColumn]:
+        """The columns, dense."""
         positions = [self.positions[name] for name in names]
-        data = self.data
-        if isinstance(data, np.ndarray):
-            return [np.require(data[:, j], float, ["A", "E"]) for j in positions]
-        dtypes = data.dtypes.tolist()
-        plain = [
-            j
-            for j in positions
-            if isinstance(dtypes[j], np.dtype) and dtypes[j].kind in _PLAIN_KINDS
-        ]
-        # Taking columns one by one avoids a copy, but has a cost that short columns do not repay.
-        if self.rows < 10_000 and len(plain) > 3:
-            numbers = dict(zip(plain, data.iloc[:, plain].to_numpy(float).T, strict=True))
-        else:
-            numbers = {j: np.require(data.iloc[:, j].to_numpy(), float, "A") for j in plain}
-        return [numbers[j] if j in numbers else data.iloc[:, j] for j in positions]
+        numbers = self.container.numbers(positions)
+        return [numbers[j] if j in numbers else self.container.series(j) for j in positions]

@@ -10,7 +10,17 @@ import pandas as pd
 from cwboost.base.checks import listed
 from cwboost.base.typing import Floats, Labels
 from cwboost.data.rows import refuse_rows
-from cwboost.data.values import factorize, folded, kind_of, label_of, text_holds_numbers, to_numbers
+from cwboost.data.table import Table
+from cwboost.data.values import (
+    factorize,
+    folded,
+    is_blank,
+    kind_of,
+    label_of,
+    text_holds_numbers,
+    to_numbers,
+)
+from cwboost.data.vetting import empty_rows
 
 
 def read_numbers(column: pd.Series[Any], role: str, name: str) -> Floats:
@@ -26,10 +36,23 @@ def are_counts(weights: Floats) -> bool:
     return bool((weights == np.round(weights)).all() and weights.max(initial=0) <= 2**53)
 
 
-def read_weights(column: pd.Series[Any], name: str) -> Floats:
-    """Whole numbers count repeated rows; others are rescaled to average 1 where positive."""
+def checked_weights(column: pd.Series[Any], name: str, table: Table | None = None) -> Floats:
+    """The weights in their own unit. An empty row of the table needs none, and gets 0."""
+    if table is not None and len(empty := empty_rows(table, is_blank(column))):
+        values = np.array(to_numbers(column, name))
+        values[empty] = 0
+        column = pd.Series(values)
     weights = read_numbers(column, "weight", name)
     refuse_rows(weights < 0, weights, f"The weight {name!r} is negative", "Use 0 to drop a row.")
+    return weights
+
+
+def read_weights(column: pd.Series[Any], name: str, table: Table | None = None) -> Floats:
+    """Whole numbers keep their size, for users who state a penalty or say that they are counts.
+
+    Others are rescaled to average 1 where positive.
+    """
+    weights = checked_weights(column, name, table)
     if not weights.any():
         raise ValueError(f"The weights {name!r} are all zero. At least one must be positive.")
     if not are_counts(weights):
@@ -52,13 +75,22 @@ def class_array(labels: list[Any]) -> Labels:
     return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
 
 
+def sorted_order(classes: Any) -> list[int]:
+    """The positions that sort the classes, as scikit-learn's metrics assume of `classes_`."""
+    mixed = len({isinstance(value, str) for value in classes}) > 1
+    keys = [label_of(value) if mixed else value for value in classes]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
 def learn_classes(column: pd.Series[Any], name: str) -> Labels:
-    """The sorted distinct labels, in their own type."""
+    """The distinct labels in their own type: in the order of the categories, or else sorted."""
     holds_labels(column, name)  # refuses damaged numbers
     values = column[factorize(column, name)[0] >= 0].unique().tolist()
     distinct = list({label_of(value): value for value in values}.values())
-    mixed = len({isinstance(value, str) for value in distinct}) > 1
-    distinct.sort(key=label_of if mixed else None)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        distinct.sort(key=column.dtype.categories.tolist().index)
+    else:
+        distinct = [distinct[j] for j in sorted_order(distinct)]
     classes = class_array(distinct)
     if classes.dtype.kind == "f" and (odd := [c for c in classes.tolist() if not c.is_integer()]):
         raise ValueError(

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections import Counter
+from decimal import Decimal
 from itertools import compress
-from numbers import Number
+from numbers import Number, Real
 from typing import Any, Literal, TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cwboost.base.typing import Floats, Integers
 from cwboost.data.rows import RowError
@@ -25,6 +28,13 @@ _NUMERIC = {
     "decimal",
     "boolean",
     "empty",
+}
+#: What a column of mixed objects is, if all are of these types. A timedelta64 is also a Real.
+_OBJECT_TYPES: dict[str, tuple[type, ...]] = {
+    "time": (datetime.time,),
+    "timedelta": (datetime.timedelta, np.timedelta64),
+    "datetime": (datetime.date, np.datetime64),
+    "decimal": (Real, Decimal, np.bool_),
 }
 _LIKE_A_NUMBER = re.compile(
     r"[\s(<>+−$€£'-]*+[.,]?\d[\d\s.,'’]*+(?:[eE][+-]?\d+)?[\s)%$€£-]*+(?P<unit>[^\d]{0,8})"
@@ -70,10 +80,28 @@ def factorize(column: Floats | pd.Series[Any], name: str) -> tuple[Integers, lis
     return positions[codes], list(compress(labels, written))
 
 
+def is_blank(column: pd.Series[Any]) -> NDArray[np.bool_]:
+    """Whether each cell is missing, or text of nothing but spaces."""
+    if _inferred(column) in ("string", "categorical"):
+        return factorize(column, str(column.name))[0] < 0
+    return column.isna().to_numpy()
+
+
+def _inferred(column: pd.Series[Any]) -> str:
+    inferred: str = pd.api.types.infer_dtype(column, skipna=True)
+    if inferred.startswith(("mixed", "unknown")):
+        # pandas gives up at two types of number, or at a NaT among times of day.
+        types = set(map(type, column.dropna().tolist()))
+        for name, allowed in _OBJECT_TYPES.items():
+            if all(issubclass(one, allowed) for one in types):
+                return name
+    return inferred
+
+
 def kind_of(column: pd.Series[Any], name: str) -> Kind:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "factor"
-    inferred = pd.api.types.infer_dtype(column, skipna=True)
+    inferred = _inferred(column)
     if inferred == "complex":
         raise ValueError(f"Complex data not supported: column {name!r}.")
     if inferred in _NUMERIC or column.isna().all():
@@ -115,6 +143,8 @@ def to_numbers(column: pd.Series[Any], name: str) -> Floats:
     kind = kind_of(column, name)
     if kind not in ("number", "factor"):
         raise TypeError(f"Column {name!r} must hold numbers, not {kind}s.")
+    if kind == "number" and column.dtype.kind == "O":
+        return column.astype(object).mask(column.isna(), np.nan).to_numpy(float)
     if not pd.api.types.is_numeric_dtype(column.dtype):
         converted = pd.to_numeric(column.astype(object), errors="coerce")
         unreadable = np.flatnonzero(converted.isna() & (factorize(column, name)[0] >= 0))
@@ -140,8 +170,8 @@ def to_seconds(column: pd.Series[Any], kind: Kind, name: str) -> Floats:
             "Convert it as it was for training."
         )
     if kind == "duration":
-        if pd.api.types.infer_dtype(column, skipna=True) == "time":
-            column = column.map(str, na_action="ignore")
+        if _inferred(column) == "time":
+            column = column.astype(object).map(str, na_action="ignore")
         elapsed = pd.to_timedelta(column).to_numpy()
     else:
         if isinstance(column.dtype, pd.PeriodDtype):

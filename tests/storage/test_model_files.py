@@ -151,8 +151,8 @@ def test_a_file_may_be_reformatted(file):
         (lambda text: b"", "truncated"),
         (lambda text: b"\x80\x04cos\nsystem", "not a cwboost model"),
         (lambda text: b'{"learner": {}}', "not a cwboost model"),
-        (lambda text: text.replace(b'"version":1', b'"version":2'), "format 2.*upgrade"),
-        (lambda text: text.replace(b'"start":[0', b'"start":[1'), "edited"),
+        (lambda text: text.replace(b'"version":2', b'"version":3'), "format 3.*upgrade"),
+        (lambda text: text.replace(b'"iteration":10', b'"iteration":9'), "edited"),
         (lambda text: b'{"x":' + b"[" * 10**6, "nested deeper"),
     ],
 )

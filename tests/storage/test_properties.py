@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cwboost as cw
-from cwboost.storage import files, schema
+from cwboost.storage import files, schema_1 as schema
 from format_1.write import FOLDER, NAMES, new_rows
 from support.entry_points import reloaded, signal
 

@@ -2,13 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from cwboost.base.checks import listed
+from cwboost.base.typing import Name
+from cwboost.data.values import label_of
+from cwboost.export.description import Formulas
+from cwboost.export.formula import Value
 from cwboost.model.fitted import FittedModel
 
+if TYPE_CHECKING:
+    import onnx
 
-class Savable:
+
+@contextmanager
+def _extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"to_{name} needs {error.name}. Install it with: pip install 'cwboost[{name}]'",
+            name=error.name,
+        ) from error
+
+
+class Exportable:
+    def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
+        """What is exported, by the name of each score, class or target."""
+        raise NotImplementedError
+
     def save(self, path: str | PathLike[str], history: bool = True) -> None:
         """Write a JSON file, with no training rows and no code, that `cwboost.load` reads back.
 
@@ -23,12 +49,60 @@ class Savable:
 
         save(self, path, history)
 
+    def to_sql(self, dialect: str, type: str = "response", *, score: Any = None) -> str:
+        """One SQL expression that predicts from columns named as the features.
 
-class ExportableModel(Savable, FittedModel):
-    pass
+        Parameters
+        ----------
+        dialect
+            `"duckdb"`, `"postgres"` or `"sqlite"`.
+        type
+            `"response"`, `"link"` or `"class"`, as for `Model.predict`.
+        score
+            Which class, quantile or target, if there are several.
+        """
+        with _extra("sql"):
+            from cwboost.export.sql import write_sql
+
+        writer = Formulas()
+        found = {label_of(name): value for name, value in self.formulas(writer, type).items()}
+        if score is None and len(found) == 1:
+            score = next(iter(found))
+        if score is None or label_of(score) not in found:
+            raise ValueError(f"score must be one of {listed(found)}, not {score!r}.")
+        return write_sql(found[label_of(score)], writer.features, dialect)
+
+    def to_onnx(self, type: str = "response") -> onnx.ModelProto:
+        """An ONNX model with a 1-D input for each feature, of doubles or of strings for a factor.
+
+        Its output has a value for each row, or a column for each class, quantile or target.
+        """
+        with _extra("onnx"):
+            from cwboost.export.onnx_graph import write_onnx
+
+        writer = Formulas()
+        return write_onnx(list(self.formulas(writer, type).values()), writer.features)
 
 
-class ExportableEstimator(Savable):
+class ExportableModel(Exportable, FittedModel):
+    def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
+        from cwboost.api.files import with_baseline
+
+        return writer.predictions(with_baseline(self).model, type)
+
+    def to_excel(self, path: str | PathLike[str], base: Mapping[Name, Any] | None = None) -> None:
+        """Write `rating_table(base)` as a workbook, with the model's summary and edits."""
+        with _extra("excel"):
+            from cwboost.export.workbook import workbook
+        from cwboost.explaining.rating import rating_table
+        from cwboost.storage.files import write_bytes
+
+        model, about = self.additive, self.describe()
+        about.pop("Edits", None)
+        write_bytes(workbook(rating_table(model, base), about, model.edits), Path(path))
+
+
+class ExportableEstimator(Exportable):
     """Saving and exporting, for an estimator that states its fitted parts.
 
     `load` builds the estimator from its parameters, then calls `adopt(**fitted_parts())`. The parts
@@ -39,3 +113,7 @@ class ExportableEstimator(Savable):
     def fitted_parts(self) -> dict[str, Any]:
         """The arguments with which `adopt` makes a fresh estimator this fitted one."""
         return {"model": self.model_, "columns": self.columns_}  # type: ignore[attr-defined]
+
+    def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
+        model: ExportableModel = self.model_  # type: ignore[attr-defined]
+        return model.formulas(writer, type)

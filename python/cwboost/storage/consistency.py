@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from numbers import Real
 
 import numpy as np
 
 from cwboost import _core
 from cwboost.data.features import Feature
-from cwboost.losses.classification import LossBinomial
+from cwboost.losses.links import LogitLink
 from cwboost.model.additive import AdditiveModel
-from cwboost.model.history import Snapshot
 from cwboost.model.path import Path
 from cwboost.model.terms import Input, Term
 
@@ -40,8 +40,9 @@ def _check_input(part: Input, features: Mapping[str, Feature]) -> None:
         )
 
 
-def _check_path(path: Path, terms: Sequence[Term]) -> None:
+def check_steps(path: Path) -> None:
     iterations, steps, scores = path.iterations, len(path.term), len(path.start)
+    require(scores, "a model needs a score")
     require(
         len(path.risk) == len(path.state) == len(path.step_end) == iterations + 1
         and len(path.selected_first) == iterations
@@ -49,8 +50,7 @@ def _check_path(path: Path, terms: Sequence[Term]) -> None:
         "the path needs one entry for each iteration or step",
     )
     require(
-        path.step_end[0] == 0
-        and path.step_end[-1] == steps
+        path.step_end[-1] == steps
         and (np.diff(path.step_end) >= 0).all(),
         "the iterations must take the steps in order",
     )
@@ -59,6 +59,11 @@ def _check_path(path: Path, terms: Sequence[Term]) -> None:
         (lengths >= 0).all() and lengths.sum() == len(path.values) and not (lengths % scores).any(),
         "the steps must take the values in order, a whole row at a time",
     )
+
+
+def check_path(path: Path, terms: Sequence[Term]) -> None:
+    check_steps(path)
+    lengths, scores = np.diff(path.value_end, prepend=0), len(path.start)
     require(
         (path.term < len(terms)).all() and (path.selected_term < len(terms)).all(),
         "a step must name a term",
@@ -77,33 +82,50 @@ def _check_outcome(fit: AdditiveModel) -> None:
     loss, classes = outcome.loss, outcome.classes
     require(
         (classes is not None) == (loss.target_kind == "classes"),
-        "classes go with the binomial and multinomial losses",
+        "classes go with a loss of classes",
     )
-    shape: tuple[int, ...] = (1, len(outcome.target)) if loss.target_kind == "curve" else (1,)
     if classes is not None:
         require(len(classes) >= 2 and distinct(classes.tolist()), "classes must differ")
-        if isinstance(loss, LossBinomial):
-            require(len(classes) == 2, "the binomial loss has two classes")
+        require(len(classes) == 2 or not isinstance(loss.link, LogitLink), "odds need two classes")
+    scores = loss.present(fit.start[None]).size
+    require(scores == len(outcome.score_names), "scores must suit the loss")
+    if fit.baseline is not None:
+        require(loss.has_baseline and _are_floats(fit.baseline, 2), "a baseline must be a matrix")
+        if classes is None:
+            require(fit.baseline.shape[1] == 2 + bool(loss.columns), "hazards need their times")
         else:
-            shape = 1, len(classes)
-    require(loss.present(fit.start[None]).shape == shape, "scores must suit the loss")
+            require(fit.baseline.shape == (len(classes) - 1, 1), "thresholds must part the classes")
 
 
-def check_fit(now: Snapshot) -> None:
-    fit, history = now.model, now.history
-    for feature in fit.features.values():
+def check_terms(terms: Sequence[Term], features: Mapping[str, Feature]) -> None:
+    for feature in features.values():
         require(distinct(feature.levels), f"the levels of {feature.name!r} must differ")
-    for term in fit.terms:
+    for term in terms:
         for part in term.inputs:
-            _check_input(part, fit.features)
+            _check_input(part, features)
         require(term.size <= _core.MAX_COEFFICIENTS, f"{term.name!r} must be within the limit")
         require(len(term.level_names) in (0, term.size), f"{term.name!r} must name each level")
-    require(distinct([term.name for term in fit.terms]), "the terms' names must differ")
-    _check_outcome(fit)
-    _check_path(history.path, fit.terms)
-    require(now.iteration <= history.path.iterations, "the iteration must lie on the path")
+        require(
+            term.joint_mean is None or len(term.joint_mean) == term.size,
+            f"{term.name!r} needs a mean for each function",
+        )
+    require(distinct([term.name for term in terms]), "the terms' names must differ")
+
+
+def _are_floats(values: object, dimensions: int) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype == float and values.ndim == dimensions
+
+
+def check_fit(fit: AdditiveModel) -> None:
+    require(_are_floats(fit.start, 1) and len(fit.start), "a model needs a score")
     require(
-        all(len(values) == history.path.iterations + 1 for values in history.logs.values())
-        and history.logs.keys() >= set(history.held_out),
-        "a logger needs one value for each iteration",
+        all(np.isfinite(values).all() for values in [fit.start, *fit.coefficients.values()])
+        and all(values.shape[1] == len(fit.start) for values in fit.coefficients.values()),
+        "a coefficient needs a finite value for each score",
     )
+    require(
+        _are_floats(fit.importance, 1) and len(fit.importance) == len(fit.terms),
+        "each term needs an importance",
+    )
+    require(isinstance(fit.risk, Real) and isinstance(fit.state, Real), "a model needs its risk")
+    _check_outcome(fit)

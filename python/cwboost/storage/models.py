@@ -1,76 +1,48 @@
-"""Between a model and its record in a file."""
+"""Between a model with its history and its record in a file."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import asdict, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from msgspec import structs
 
 from cwboost import _core
-from cwboost.api.model import Model
 from cwboost.base.checks import listed, warn
 from cwboost.base.typing import Floats, Labels
 from cwboost.data.features import Feature
 from cwboost.data.targets import class_array
 from cwboost.model.additive import AdditiveModel
-from cwboost.model.fitted import FittedModel
 from cwboost.model.history import History, Snapshot, along
 from cwboost.model.outcome import Outcome
 from cwboost.model.path import Path
-from cwboost.model.terms import Input, Term
-from cwboost.model.transforms import CurveScores, Powers
+from cwboost.model.terms import Term
 from cwboost.storage import schema
-from cwboost.storage.consistency import check_fit, distinct, require
+from cwboost.storage.arrays import counts, floats, pack
+from cwboost.storage.axes import TRANSFORMS, AxisList, describe_input, restore_input
+from cwboost.storage.consistency import check_fit, check_terms, distinct, require
 from cwboost.storage.losses import describe_loss, restore_loss
+from cwboost.storage.paths import describe_path, restore_path
+from cwboost.storage.values import describe_value, restore_value
 
-_TRANSFORMS: dict[type[Any], type[Any]] = {Powers: schema.Powers, CurveScores: schema.CurveScores}
-_FIGURES = ("risk", "state", "drop")
-_FLOATS = ("start", "values", *_FIGURES)
-
-
-def _figures(values: Floats) -> list[Any]:
-    figures: list[Any] = values.tolist()
-    for position in np.flatnonzero(~np.isfinite(values)):
-        figures[position] = str(figures[position])
-    return figures
+FIGURES: tuple[Any, ...] = ("start", "importance", "risk", "state", "baseline")
 
 
-def _describe_axis(axis: _core.Axis) -> schema.Axis:
-    shape = axis.shape
-    values = {name: getattr(shape, name) for name in schema.Axis.__struct_fields__}
-    values.update(kind=shape.kind.name, mean=shape.mean.tolist(), rug=shape.rug.tolist())
-    return schema.Axis(**values)
+@dataclass(frozen=True, eq=False)
+class SavedHistory(History):
+    """A history that keeps what only the training rows could give again, such as a baseline."""
+
+    kept: Mapping[int, AdditiveModel] = field(default_factory=dict)
+
+    def at(self, iteration: int) -> AdditiveModel:
+        return self.kept[iteration] if iteration in self.kept else super().at(iteration)
 
 
-def _restore_axis(record: schema.Axis) -> _core.Axis:
-    # The means are in the file, so they bound what the engine is asked to allocate.
-    require(len(record.mean) >= max(record.count, 1), "an axis needs a mean for each function")
-    values = structs.asdict(record)
-    values["kind"] = _core.AxisKind[record.kind]
-    return _core.Axis(_core.AxisShape(**values))
-
-
-def _describe_input(part: Input) -> schema.Input:
-    record = schema.Input(part.features, _describe_axis(part.axis))
-    if part.transform is not None:
-        record.transform = _TRANSFORMS[type(part.transform)](**vars(part.transform))
-    return record
-
-
-def _restore_input(record: schema.Input) -> Input:
-    axis = _restore_axis(record.axis)
-    if record.transform is None:
-        return Input(record.features, axis)
-    kind = next(kind for kind, saved in _TRANSFORMS.items() if isinstance(record.transform, saved))
-    transform = kind(**structs.asdict(record.transform))
-    require(
-        (transform.feature_count, transform.width) == (len(record.features), axis.column_count),
-        "a transform must suit its features and its axis",
-    )
-    return Input(record.features, axis, transform)
+def _copied(source: object, record: type[Any], **changed: Any) -> Any:
+    """A record of the source's attributes."""
+    return record(**{name: getattr(source, name) for name in record.__struct_fields__} | changed)
 
 
 def _describe_classes(classes: Labels) -> list[schema.Label]:
@@ -86,7 +58,7 @@ def _refuse_code(fit: AdditiveModel) -> None:
         term.name
         for term in fit.terms
         if term.opaque is not None
-        or any(part.transform and type(part.transform) not in _TRANSFORMS for part in term.inputs)
+        or any(part.transform and type(part.transform) not in TRANSFORMS for part in term.inputs)
     ]
     if names:
         raise ValueError(
@@ -95,85 +67,125 @@ def _refuse_code(fit: AdditiveModel) -> None:
         )
 
 
-def describe_model(model: FittedModel) -> schema.Model:
-    fit, history = model.additive, model.snapshot.history
-    outcome = fit.outcome
+def _stacked(coefficients: Mapping[int, Floats], scores: int) -> Floats:
+    return np.vstack([np.empty((0, scores)), *coefficients.values()])
+
+
+def _describe_fit(fit: AdditiveModel, iteration: int, path: Path | None) -> schema.Fit:
+    figures = {name: describe_value(getattr(fit, name), str) for name in FIGURES}
+    terms, stacked = list(fit.coefficients), _stacked(fit.coefficients, len(fit.start))
+    if path is not None:
+        summed = path.coefficients(fit.terms, iteration)
+        if terms == list(summed) and np.array_equal(stacked, _stacked(summed, len(fit.start))):
+            return schema.Fit(iteration, figures=figures)
+    return schema.Fit(iteration, pack(np.array(terms, np.int64)), pack(stacked), figures)
+
+
+def describe_model(now: Snapshot, axes: AxisList, with_history: bool) -> schema.Model:
+    fit, history = now.model, now.kept_history if with_history else None
     _refuse_code(fit)
-    baseline = None
-    if outcome.loss.target_kind == "survival":
-        with suppress(ValueError):
-            baseline = model.iteration, model.baseline_hazard()
     inputs = dict.fromkeys(part for term in fit.terms for part in term.inputs)
     positions = {part: position for position, part in enumerate(inputs)}
-    path = {
-        name: _figures(values) if name in _FIGURES else values.tolist()
-        for name, values in vars(history.path).items()
-    }
-    return schema.Model(
-        target=outcome.target,
-        loss=describe_loss(outcome.loss),
-        features=[
-            schema.Feature(
-                **{
-                    k: v
-                    for k, v in asdict(feature).items()
-                    if k in schema.Feature.__struct_fields__
-                }
+    classes = None if fit.outcome.classes is None else _describe_classes(fit.outcome.classes)
+    record = schema.Model(
+        _copied(fit.outcome, schema.Outcome, loss=describe_loss(fit.outcome.loss), classes=classes),
+        [_copied(feature, schema.Feature) for feature in fit.features.values()],
+        [describe_input(part, axes) for part in inputs],
+        [
+            _copied(
+                term,
+                schema.Term,
+                inputs=tuple(positions[part] for part in term.inputs),
+                joint_mean=None if term.joint_mean is None else pack(term.joint_mean),
             )
-            for feature in fit.features.values()
-        ],
-        inputs=[_describe_input(part) for part in inputs],
-        terms=[
-            schema.Term(term.name, tuple(positions[part] for part in term.inputs), term.level_names)
             for term in fit.terms
         ],
-        path=schema.Path(**path),
-        iteration=model.iteration,
-        classes=None if outcome.classes is None else _describe_classes(outcome.classes),
-        offset=outcome.offset,
-        weights=outcome.weights,
-        logs=[(name, _figures(values)) for name, values in history.logs.items()],
-        held_out=history.held_out,
-        learning_rate=history.learning_rate,
+        now.iteration,
         array_widths=fit.array_widths,
-        baseline=baseline and schema.Baseline(baseline[0], baseline[1].tolist()),
+        edits=fit.edits,
+    )
+    if history is None:
+        return structs.replace(record, fits=[_describe_fit(fit, now.iteration, None)])
+    fits = dict(history.kept) if isinstance(history, SavedHistory) else {}
+    fits |= {history.path.iterations: history.last, now.iteration: fit}
+    logs = [(name, pack(np.asarray(values, float))) for name, values in history.logs.items()]
+    return structs.replace(
+        record,
+        fits=[_describe_fit(one, iteration, history.path) for iteration, one in fits.items()],
+        history=_copied(history, schema.History, path=describe_path(history.path), logs=logs),
     )
 
 
-def restore_model(record: schema.Model) -> Model:
+def _restore_fit(record: schema.Fit, blank: AdditiveModel, path: Path | None) -> AdditiveModel:
+    fit, changes = blank, {name: restore_value(value) for name, value in record.figures.items()}
+    if path is not None:
+        require(record.iteration <= path.iterations, "the iteration must lie on the path")
+        fit = along(blank, path, record.iteration)
+    if record.terms is None or record.coefficients is None:
+        require(path is not None, "a model needs coefficients or a path")
+    else:
+        used, stacked = counts(record.terms).tolist(), floats(record.coefficients, 2)
+        require(distinct(used) and max(used, default=-1) < len(fit.terms), "a fit must name terms")
+        ends = np.cumsum([fit.terms[j].size for j in used], dtype=np.int64)
+        require(ends[-1:].sum() == len(stacked), "a term needs a coefficient for each function")
+        fit = replace(fit, coefficients=dict(zip(used, np.split(stacked, ends), strict=False)))
+    fit = replace(fit, **changes)  # type: ignore[misc]
+    check_fit(fit)
+    return fit
+
+
+def _blank(record: schema.Model, axes: Sequence[_core.Axis]) -> AdditiveModel:
+    """The model without the values that an iteration gives it."""
     require(distinct([f.name for f in record.features]), "the features' names must differ")
     require(
         all(j < len(record.inputs) for term in record.terms for j in term.inputs),
         "a term must name inputs",
     )
-    inputs = [_restore_input(part) for part in record.inputs]
-    classes = None if record.classes is None else class_array(record.classes)
-    baseline = None
-    if record.baseline is not None:
-        baseline = record.baseline.iteration, np.reshape(record.baseline.log_hazard, (-1, 2))
-    path = {
-        name: np.array(getattr(record.path, name), float if name in _FLOATS else np.int64)
-        for name in (field.name for field in fields(Path))
-    }
-    steps = Path(**path)
-    blank = AdditiveModel(
-        Outcome(record.target, restore_loss(record.loss), classes, record.offset, record.weights),
-        {f.name: Feature(**structs.asdict(f)) for f in record.features},
-        tuple(
-            Term(t.name, "spline", tuple(inputs[j] for j in t.inputs), t.level_names)
-            for t in record.terms
-        ),
-        steps.start,
-        {},
-        steps.drop[:0],
-        0,
-        0,
-        record.array_widths,
+    inputs = [restore_input(part, axes) for part in record.inputs]
+    outcome = structs.asdict(record.outcome) | {"loss": restore_loss(record.outcome.loss)}
+    if record.outcome.classes is not None:
+        outcome["classes"] = class_array(record.outcome.classes)
+    terms = tuple(
+        Term(
+            term.name,
+            term.kind,
+            tuple(inputs[j] for j in term.inputs),
+            term.level_names,
+            joint_mean=None if term.joint_mean is None else floats(term.joint_mean),
+        )
+        for term in record.terms
     )
-    logs = {name: np.array(values, float) for name, values in record.logs}
-    history = History(steps, blank, logs, record.held_out, record.learning_rate)
-    check_fit(Snapshot(blank, record.iteration, history))
-    now = replace(history, last=along(blank, steps, steps.iterations)).snapshot(record.iteration)
-    if baseline is not None and baseline[0] == now.iteration:
-        now = replace(now, model=replace(now.model, baseline=baseline[1]))
-    return Model(now)
+    features = {f.name: Feature(**structs.asdict(f)) for f in record.features}
+    check_terms(terms, features)
+    unknown: Any = None
+    return AdditiveModel(
+        Outcome(**outcome),
+        features,
+        terms,
+        start=unknown,
+        coefficients={},
+        importance=unknown,
+        risk=unknown,
+        state=unknown,
+        array_widths=record.array_widths,
+        edits=record.edits,
+    )
+
+
+def restore_model(record: schema.Model, axes: Sequence[_core.Axis]) -> Snapshot:
+    blank, saved = _blank(record, axes), record.history
+    path = None if saved is None else restore_path(saved.path, blank.terms)
+    needed = [record.iteration] if path is None else [record.iteration, path.iterations]
+    fits = {at: schema.Fit(at) for at in needed} | {fit.iteration: fit for fit in record.fits}
+    kept = {at: _restore_fit(fit, blank, path) for at, fit in fits.items()}
+    if saved is None or path is None:
+        return Snapshot(kept[record.iteration], record.iteration)
+    logs = {name: floats(values) for name, values in saved.logs}
+    require(
+        all(len(values) == path.iterations + 1 for values in logs.values())
+        and logs.keys() >= set(saved.held_out),
+        "a logger needs one value for each iteration",
+    )
+    require(all(len(fit.start) == len(path.start) for fit in kept.values()), "scores must agree")
+    parts = structs.asdict(saved) | {"path": path, "logs": logs, "last": kept[path.iterations]}
+    return SavedHistory(**parts, kept=kept).snapshot(record.iteration)

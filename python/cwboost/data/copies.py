@@ -55,10 +55,13 @@ def _whole_rows(inputs: list[Floats], targets: Hashes) -> Hashes | None:
     return hashes
 
 
-def find_copies(columns: Mapping[str, Floats], observed: Observed, notes: Notes) -> Integers | None:
+def find_copies(
+    columns: Mapping[str, Floats], observed: Observed, notes: Notes, drawn_from: int | None = None
+) -> Integers | None:
     """A code for each observed row, which copies share; or None if there are hardly any.
 
-    Codes rise from 0 in the order of their first rows. `columns` hold the observed rows.
+    Codes rise from 0 in the order of their first rows. `columns` hold the observed rows. If
+    these are a sample, with all twins of each, `drawn_from` is the number of all rows.
     """
     inputs, rows = list(columns.values()), len(observed.y)
     inputs += [observed.offset] * bool(len(observed.offset))
@@ -66,7 +69,7 @@ def find_copies(columns: Mapping[str, Floats], observed: Observed, notes: Notes)
     if not inputs or (whole := _whole_rows(inputs, targets)) is None:
         return None
     twins, target_share = _repeats(row_hashes(inputs)), _repeats(targets) / rows
-    by_chance = rows * target_share
+    by_chance = (drawn_from or rows) * target_share
     for column in inputs:
         by_chance *= _repeats(column) / rows
     suspect = (twins > 1) & (by_chance < CHANCE_REPEATS * twins)
@@ -78,8 +81,8 @@ def find_copies(columns: Mapping[str, Floats], observed: Observed, notes: Notes)
         return None
     codes = pd.factorize(np.where(suspect, pd.factorize(whole)[0], -1 - np.arange(rows)))[0]
     notes.other.append(
-        f"{rows - codes.max() - 1:,} of the {rows:,} rows are copies of others, and count as their "
-        "weight. If they are separate observations, pass groups=range(n) or a splitter as cv."
+        f"{1 - (codes.max() + 1) / rows:.0%} of the rows are copies of others, and are held out "
+        "with them. If they are separate observations, pass groups or a splitter as cv."
     )
     return codes
 

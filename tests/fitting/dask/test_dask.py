@@ -21,7 +21,7 @@ from cwboost import (
     load,
 )
 from cwboost.api.dask import fit as dask_fit
-from cwboost.fitting.dask import survey
+from cwboost.fitting.dask import survey, vetting
 
 FEATURES = ["a", "b", "g"]
 #: Uneven, with an empty partition and one of a single row.
@@ -284,7 +284,7 @@ def test_prediction_is_lazy_and_keeps_its_model():
     assert not read
     estimator.model_.train(0)
     for delayed, expected in results:
-        assert isinstance(delayed, da.Array)
+        assert isinstance(delayed, dd.Series if expected.ndim == 1 else dd.DataFrame)
         np.testing.assert_array_equal(delayed.compute(), expected)
 
 
@@ -321,3 +321,62 @@ def test_several_targets_with_missing_cells():
     np.testing.assert_allclose(on_dask.predict(frame[FEATURES]).T, expected, 0, 1e-8)
     with pytest.raises(TypeError, match="RegressorChain cannot take Dask"):
         RegressorChain().fit(lazy[FEATURES], lazy[targets])
+
+
+def test_predictions_keep_their_rows_through_a_merge():
+    frame = simulate().assign(key=np.arange(600) % 50)
+    estimator = quick(CWBoostClassifier).fit(frame[FEATURES], frame.two)
+    keys = dd.from_pandas(pd.DataFrame({"key": range(50), "extra": 1}), 3)
+    merged = dd.from_pandas(frame, 5).merge(keys, on="key")
+    X = merged[FEATURES]
+    scored = merged.assign(
+        label=estimator.predict(X), p=estimator.predict_proba(X)["low"]
+    ).compute()
+    assert scored.label.tolist() == estimator.predict(scored[FEATURES]).tolist()
+    np.testing.assert_array_equal(scored.p, estimator.predict_proba(scored[FEATURES])[:, 1])
+
+
+def test_a_bad_value_in_new_data_is_located():
+    frame = simulate()
+    estimator = quick().fit(frame[FEATURES], frame.y)
+    frame.loc[140, "a"] = np.inf
+    with pytest.raises(ValueError, match=r"In partition 3: .*infinity.* row 9"):
+        estimator.predict(split(frame)[FEATURES]).compute()
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_the_order_of_classes_is_the_stated_one_and_never_that_of_the_rows(stated):
+    frame = simulate().sort_values("two", ascending=False)
+    dtype = pd.CategoricalDtype(["low", "high"], ordered=True) if stated else "category"
+    lazy = from_parts([part.astype({"two": dtype}) for part in (frame[:9], frame[9:])])
+    model = CWBoostClassifier(interactions=0).fit(lazy[FEATURES], lazy.two).model_
+    assert model.additive.outcome.classes[-1] == ("high" if stated else "low")
+
+
+def test_empty_rows_are_dropped():
+    frame = simulate()
+    lazy = split(frame.reindex([*range(131), -1, *range(131, 600), -2]))
+    on_dask, plain = (
+        CWBoostRegressor(interactions=0).fit(data[FEATURES], data.y, data.w)
+        for data in (lazy, split(frame))
+    )
+    assert_same(on_dask, plain, frame[FEATURES])
+
+
+def test_totals_and_a_leaked_target_are_refused():
+    frame = simulate()[["a", "b", "amount"]]
+    lazy = split(pd.concat([frame, frame.sum().to_frame().T]))
+    with pytest.raises(ValueError, match=r"In partition 3: .*row 469.*totals"):
+        quick().fit(lazy[["a", "b"]], lazy.amount)
+    with pytest.raises(ValueError, match="'amount' is also a column of X"):
+        quick().fit(split(frame), split(frame).amount)
+
+
+@pytest.mark.parametrize("sample", [20_000, 200])
+def test_copies_in_other_partitions_are_held_out_together(sample, monkeypatch):
+    monkeypatch.setattr(vetting, "COPY_SAMPLE", sample)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 7)), columns=[*"abcdefy"])
+    lazy = from_parts([noise] * 3)
+    with pytest.warns(DataWarning, match="6[67]% of the rows are copies"):
+        estimator = CWBoostRegressor(interactions=0).fit(lazy[[*"abcdef"]], lazy.y)
+    assert estimator.score(noise[[*"abcdef"]], noise.y) < 0.15

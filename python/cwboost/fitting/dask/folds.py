@@ -73,6 +73,11 @@ def group_buckets(rows: Rows) -> Integers | None:
     return (hashes % GROUP_BUCKETS).astype(np.int64)[codes]
 
 
+def bucket_sizes(rows: Rows) -> Integers | None:
+    buckets = group_buckets(rows)
+    return None if buckets is None else np.bincount(buckets, minlength=GROUP_BUCKETS)
+
+
 def _one_fold_each(fold_of_row: Integers, count: int) -> Membership:
     return Membership.of(partition(fold_of_row, count, np.ones(len(fold_of_row))))
 

@@ -43,7 +43,8 @@ def row_blocks(collection: Any) -> list[Any]:
     return list(collection.to_delayed(optimize_graph=False))
 
 
-def _located(index: int, function: Callable[..., Result], *arguments: Any) -> Result:
+def located(index: int, function: Callable[..., Result], *arguments: Any) -> Result:
+    """Call the function, and let errors about the data name the partition."""
     try:
         return function(*arguments)
     except (ValueError, TypeError) as error:
@@ -72,7 +73,7 @@ class Partitions(Generic[Part]):
     def map(self, function: Callable[..., Result], *each: Iterable[Any]) -> Partitions[Result]:
         """Apply the function to each part, and to its item of each further argument."""
         shared = delayed(partial(call, function), traverse=False)  # it is sent only once
-        task, name = delayed(_located), f"{funcname(function).strip('_')}-{uuid4().hex}"
+        task, name = delayed(located), f"{funcname(function).strip('_')}-{uuid4().hex}"
         parts = [
             task(number, shared, *items, dask_key_name=(name, number))
             for number, *items in zip(self.numbers, self.parts, *each, strict=True)

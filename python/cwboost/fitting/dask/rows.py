@@ -12,10 +12,12 @@ import pandas as pd
 from dask.sizeof import sizeof
 
 from cwboost.base.typing import Data, Floats
-from cwboost.data.beside import aligned_column, target_name
+from cwboost.data.beside import aligned_column, target_column, target_name
 from cwboost.data.features import Notes
+from cwboost.data.headers import refuse_misread
 from cwboost.data.table import Table, is_dask
-from cwboost.data.targets import read_numbers, read_weights
+from cwboost.data.targets import checked_weights
+from cwboost.data.vetting import without_empty_rows
 from cwboost.fitting.dask.partitions import Partitions, row_blocks
 
 
@@ -49,12 +51,12 @@ def _pair(X: Data, y: Any, weight: Any, groups: Any) -> Rows:
     column = partial(aligned_column, X=X, table=table, notes=notes)
     if np.isscalar(weight):
         weight = np.full(table.rows, weight)
-    given = column(weight, "sample_weight")
-    weights = read_numbers(given, "weight", "sample_weight")
-    if weights.any():  # one partition may well have no weight
-        read_weights(given, "sample_weight")
+    refuse_misread(table.container)
+    target = target_column(y, X, table, notes)
+    weights = checked_weights(column(weight, "sample_weight"), "sample_weight", table)
+    weights = without_empty_rows(table, [target], weights)
     groups = None if groups is None else column(groups, "groups")
-    return Rows(X, column(y, "y"), weights, groups, notes.other)
+    return Rows(X, target, weights, groups, notes.other)
 
 
 def _beside(X: Any, values: Any, role: str, count: int) -> list[Any]:

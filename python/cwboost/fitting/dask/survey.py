@@ -17,9 +17,9 @@ from dask.dataframe.dispatch import concat
 from cwboost.base.typing import Integers
 from cwboost.data.features import Feature, Notes, learn_features, read_features
 from cwboost.data.table import Table
-from cwboost.data.targets import are_counts, read_weights
+from cwboost.data.targets import are_counts, read_weights, sorted_order
 from cwboost.data.values import factorize, kind_of
-from cwboost.fitting.dask.folds import GROUP_BUCKETS, group_buckets
+from cwboost.fitting.dask.folds import bucket_sizes
 from cwboost.fitting.dask.rows import Rows
 from cwboost.losses.base import Loss
 
@@ -113,13 +113,12 @@ def survey(names: Sequence[str], numeric_loss: Loss | None, rows: Rows) -> Surve
             with table.numbered():
                 numbers = numeric_loss.read({rows.target: y}, None)
             targets[rows.target] = pd.Series([numbers.min(), numbers.max()])
-    buckets = group_buckets(rows)
     return Survey(
         pd.DataFrame([sizes]),
         {name: _bounded(values) for name, values in found.items()},
         pd.Series({name: len(found.get(name, ())) for name in names}, dtype=np.int64),
         targets,
-        None if buckets is None else np.bincount(buckets, minlength=GROUP_BUCKETS),
+        bucket_sizes(rows),
         rows.notes,
     )
 
@@ -129,7 +128,15 @@ def _joined(columns: Sequence[pd.Series[Any]]) -> pd.Series[Any]:
     typed = next((column for column in columns if column.notna().any()), columns[0])
     gap = typed.iloc[:0].reindex([0])
     parts = [column if column.notna().any() else gap.iloc[: len(column)] for column in columns]
-    joined: pd.Series[Any] = concat(parts, ignore_order=True)
+    categories = [part.dtype for part in parts if isinstance(part.dtype, pd.CategoricalDtype)]
+    stated = all(
+        one == typed.dtype and one.categories.equals(categories[0].categories) for one in categories
+    )
+    joined: pd.Series[Any] = concat(parts, ignore_order=not stated)
+    if not stated and isinstance(joined.dtype, pd.CategoricalDtype):
+        # Each partition found its own, so their order would depend on the order of the rows.
+        found = joined.dtype.categories
+        return joined.cat.reorder_categories(found[sorted_order(found)])
     return joined
 
 

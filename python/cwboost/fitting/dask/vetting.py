@@ -23,7 +23,7 @@ from cwboost.fitting.dask.partitions import Partitions
 from cwboost.fitting.dask.rows import Rows
 from cwboost.fitting.dask.survey import Survey
 
-#: Copies are looked for in the rows with the lowest hashes: a sample that has all twins of its rows.
+#: Copies are looked for among the rows with the lowest hashes, whose twins are all there too.
 COPY_SAMPLE = 20_000
 
 

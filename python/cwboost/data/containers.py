@@ -37,6 +37,10 @@ class Container(ABC):
     def take(self, rows: Integers | None) -> Container:
         """A copy of some rows, or of all."""
 
+    @property
+    def index(self) -> pd.Index[Any]:
+        return pd.RangeIndex(self.shape[0])
+
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.data)
 
@@ -89,6 +93,10 @@ class Frame(Container):
     def data(self) -> pd.DataFrame:
         return self._frame
 
+    @property
+    def index(self) -> pd.Index[Any]:
+        return self._frame.index
+
     @cached_property
     def _dtypes(self) -> list[Any]:
         return self._frame.dtypes.tolist()
@@ -96,7 +104,9 @@ class Frame(Container):
     def series(self, j: int) -> pd.Series[Any]:
         return decoded(self._frame.iloc[:, j])
 
-    def take(self, rows: Integers | None) -> Frame:
+    def take(self, rows: Integers | None) -> Container:
+        if rows is not None and any(isinstance(dtype, pd.SparseDtype) for dtype in self._dtypes):
+            return _SparseFrameRows(self.take(None), rows)
         taken = self._frame.copy() if rows is None else self._frame.take(rows)
         return Frame(taken, self.names is not None)
 
@@ -123,6 +133,32 @@ class Frame(Container):
 
         columns: Any = self._frame.take(positions, 1)
         return positions, csc_array(columns.sparse.to_coo(), dtype=float)
+
+
+class _SparseFrameRows(Container):
+    """Some rows of a frame with sparse columns, which pandas takes as slowly as dense ones."""
+
+    def __init__(self, whole: Container, rows: Integers) -> None:
+        self._whole, self._rows = whole, rows
+        self.names, self.shape = whole.names, (len(rows), whole.shape[1])
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        return self._whole.frame().take(self._rows)
+
+    @property
+    def index(self) -> pd.Index[Any]:
+        return self._whole.index[self._rows]
+
+    def series(self, j: int) -> pd.Series[Any]:
+        return self._whole.series(j).iloc[self._rows]
+
+    def take(self, rows: Integers | None) -> Container:
+        return self if rows is None else _SparseFrameRows(self._whole, self._rows[rows])
+
+    def sparse(self) -> tuple[list[int], csc_array[Any]] | None:
+        found = self._whole.sparse()
+        return found and (found[0], found[1][self._rows])
 
 
 class Matrix(Container):
@@ -215,7 +251,7 @@ class Records(_Converted):
         values = [row.get(name) for row in self._records]
         return pd.Series(values, dtype=object, name=name).infer_objects()
 
-    def take(self, rows: Integers | None) -> Frame:
+    def take(self, rows: Integers | None) -> Container:
         return Frame(self.data).take(rows)
 
     def cells(self) -> Sequence[Any]:
@@ -230,7 +266,19 @@ class OtherFrame(_Converted):
 
     def series(self, j: int) -> pd.Series[Any]:
         name = self.names[j]
-        return pd.Series(self._values(self._frame.get_column(name)), name=name, copy=False)
+        values = self._values(self._frame.get_column(name))
+        return pd.Series(values, dtype=values.dtype, name=name, copy=False)
+
+    def numbers(self, positions: Sequence[int]) -> dict[int, Floats]:
+        import narwhals.stable.v2 as nw
+
+        columns = {j: self._frame.get_column(self.names[j]) for j in positions}
+        plain = nw.Float64, nw.Float32, nw.Int64, nw.Int32
+        return {j: _floats(c.to_numpy()) for j, c in columns.items() if c.dtype in plain}
+
+    def cells(self) -> Sequence[Any]:
+        rows: list[Any] = self._frame.rows()
+        return rows
 
     @staticmethod
     def _values(column: Any) -> Any:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from cwboost.base.checks import listed, unknown
 from cwboost.base.typing import Data, Floats, Integers, Name
-from cwboost.data.containers import Container, Frame, container_of
+from cwboost.data.containers import Container, container_of
 from cwboost.data.headers import explain_absent
 from cwboost.data.rows import RowError
 
@@ -68,7 +68,7 @@ class Table:
 
     @property
     def index(self) -> pd.Index[Any]:
-        return self.data.index if isinstance(self.container, Frame) else pd.RangeIndex(self.rows)
+        return self.container.index
 
     @property
     def array_widths(self) -> tuple[int, ...]:

@@ -49,8 +49,8 @@ class Container(ABC):
         columns = {j: self.series(j) for j in positions}
         return {j: _floats(c.to_numpy()) for j, c in columns.items() if _is_plain(c.dtype)}
 
-    def cells(self) -> Sequence[Any] | None:
-        """The rows as lists of Python values, if that is quick for a few rows."""
+    def cells(self, positions: list[int]) -> Sequence[Any] | None:
+        """The rows of those columns as Python values, if that is quick for a few rows."""
         return None
 
     def sparse(self) -> tuple[list[int], csc_array[Any]] | None:
@@ -101,6 +101,10 @@ class Frame(Container):
     def _dtypes(self) -> list[Any]:
         return self._frame.dtypes.tolist()
 
+    def _select(self, positions: list[int]) -> pd.DataFrame:
+        whole = positions == list(range(self.shape[1]))
+        return self._frame if whole else self._frame.take(positions, 1)
+
     def series(self, j: int) -> pd.Series[Any]:
         return decoded(self._frame.iloc[:, j])
 
@@ -114,11 +118,10 @@ class Frame(Container):
         plain = [j for j in positions if _is_plain(self._dtypes[j])]
         if self.shape[0] >= _LONG or len(plain) <= 3:
             return super().numbers(plain)
-        part = self._frame if plain == list(range(self.shape[1])) else self._frame.take(plain, 1)
-        return dict(zip(plain, _floats(part.to_numpy(float)).T, strict=True))
+        return dict(zip(plain, _floats(self._select(plain).to_numpy(float)).T, strict=True))
 
-    def cells(self) -> Sequence[Any]:
-        rows: list[Any] = self._frame.to_numpy(object).tolist()
+    def cells(self, positions: list[int]) -> Sequence[Any]:
+        rows: list[Any] = self._select(positions).to_numpy(object).tolist()
         return rows
 
     def sparse(self) -> tuple[list[int], csc_array[Any]] | None:
@@ -131,7 +134,7 @@ class Frame(Container):
             return None
         from scipy.sparse import csc_array
 
-        columns: Any = self._frame.take(positions, 1)
+        columns: Any = self._select(positions)
         return positions, csc_array(columns.sparse.to_coo(), dtype=float)
 
 
@@ -181,8 +184,8 @@ class Matrix(Container):
     def numbers(self, positions: Sequence[int]) -> dict[int, Floats]:
         return {j: _floats(self._matrix[:, j]) for j in positions}
 
-    def cells(self) -> Sequence[Any]:
-        rows: list[Any] = self._matrix.tolist()
+    def cells(self, positions: list[int]) -> Sequence[Any]:
+        rows: list[Any] = self._matrix.take(positions, 1).tolist()
         return rows
 
 
@@ -254,8 +257,9 @@ class Records(_Converted):
     def take(self, rows: Integers | None) -> Container:
         return Frame(self.data).take(rows)
 
-    def cells(self) -> Sequence[Any]:
-        return [list(map(row.get, self.names)) for row in self._records]
+    def cells(self, positions: list[int]) -> Sequence[Any]:
+        names = [self.names[j] for j in positions]
+        return [list(map(row.get, names)) for row in self._records]
 
 
 class OtherFrame(_Converted):
@@ -267,7 +271,8 @@ class OtherFrame(_Converted):
     def series(self, j: int) -> pd.Series[Any]:
         name = self.names[j]
         values = self._values(self._frame.get_column(name))
-        return pd.Series(values, dtype=values.dtype, name=name, copy=False)
+        dtype = object if values.dtype == object else None  # spares a conversion of text
+        return pd.Series(values, dtype=dtype, name=name, copy=False)
 
     def numbers(self, positions: Sequence[int]) -> dict[int, Floats]:
         import narwhals.stable.v2 as nw
@@ -276,8 +281,8 @@ class OtherFrame(_Converted):
         plain = nw.Float64, nw.Float32, nw.Int64, nw.Int32
         return {j: _floats(c.to_numpy()) for j, c in columns.items() if c.dtype in plain}
 
-    def cells(self) -> Sequence[Any]:
-        rows: list[Any] = self._frame.rows()
+    def cells(self, positions: list[int]) -> Sequence[Any]:
+        rows: list[Any] = self._frame.select([self.names[j] for j in positions]).rows()
         return rows
 
     @staticmethod

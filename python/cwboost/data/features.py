@@ -257,12 +257,11 @@ def require_columns(table: Table, names: Sequence[str]) -> None:
 
 def _read_cells(table: Table, features: Sequence[Feature]) -> Floats | None:
     """Rows × features, if the table is tiny and all its values are plain."""
-    if not 0 < table.rows * len(table.positions) <= _FEW_CELLS:
+    if not 0 < table.rows * len(features) <= _FEW_CELLS:
         return None
-    if (rows := table.container.cells()) is None:
+    if (rows := table.container.cells([table.positions[f.name] for f in features])) is None:
         return None
-    positions = table.positions
-    values = [f.plain_value(row[positions[f.name]]) for row in rows for f in features]
+    values = [f.plain_value(cell) for row in rows for f, cell in zip(features, row, strict=True)]
     return None if None in values else np.array(values, float).reshape(len(rows), -1)
 
 

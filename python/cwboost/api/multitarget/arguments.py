@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,18 +10,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import check_cv
+from numpy.typing import NDArray
 
 from cwboost.base.checks import unique_name, unknown
 from cwboost.base.typing import Data, Floats, Integers, Labels
 from cwboost.data.beside import aligned_column, check_pairing, sample_weights
 from cwboost.data.features import Notes
-from cwboost.data.folds import MAX_FOLDS, fold_count
+from cwboost.data.folds import Splits, fold_count, group_codes, splits_of
 from cwboost.data.rows import refuse_rows
 from cwboost.data.table import Table
 from cwboost.data.values import to_numbers
 
-Splits: TypeAlias = list[tuple[Integers, Integers]]
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Rows:
     #: Rows × targets; NaN is a missing cell.
     Y: Floats
     targets: list[str]
+    #: The same, as Y has them: numbers stay numbers.
+    labels: list[Any]
     #: As the user gave them: each regressor has its own rule for their scale.
     weights: Floats | None
     groups: Labels | None
@@ -66,37 +69,68 @@ def target_cells(table: Table, names: Sequence[str], kept: Any = True) -> Floats
     return cells
 
 
+def by_target(argument: str, values: Mapping[Any, Any], targets: Sequence[str]) -> dict[str, Any]:
+    """A dict of the user's, under the targets' names."""
+    for key in values:
+        if str(key) not in targets:
+            raise unknown(f"target in {argument}", key, targets)
+    return {str(key): value for key, value in values.items()}
+
+
+def targets_in(
+    given: Table, role: str, targets: Sequence[str], features: Sequence[str]
+) -> list[str]:
+    """The targets that it has. If it lacks some, a stray column may be one of them, misspelt."""
+    present = [name for name in targets if name in given.positions]
+    for name in given.names if len(present) < len(targets) else ():
+        if name not in targets and name not in features:
+            raise unknown(f"target in {role}", name, targets)
+    return present
+
+
+def _repeats(table: Table, name: str, cells: Floats) -> bool:
+    """Whether X has a column of that name and these values, in any precision."""
+    present = ~np.isnan(cells)
+    if table.is_array or name not in table.positions or not present.any():
+        return False
+    column = pd.to_numeric(table.series(name).astype(object), errors="coerce").to_numpy(float)
+    return bool(np.allclose(column[present], cells[present], rtol=2e-7, atol=0))
+
+
 def read_known(known: Data, X: Data, table: Table, names: Sequence[str], notes: Notes) -> Floats:
-    """Rows × targets, NaN where unknown. `known` may lack targets, and may hold X's columns too."""
-    given = target_table(known, names)
-    check_pairing(known, given.rows, "known", X, table.rows, notes)
-    for name in given.names:
-        if name not in names and name not in table.positions:
-            raise unknown("target in known", name, names)
+    """Rows × targets, NaN where unknown. A frame may lack targets, and may hold X's columns too."""
     cells = np.full((table.rows, len(names)), np.nan)
-    present = [j for j, name in enumerate(names) if name in given.positions]
-    cells[:, present] = target_cells(given, [names[j] for j in present])
+    if isinstance(known, Mapping):
+        for name, values in by_target("known", known, names).items():
+            values = [values] * table.rows if np.ndim(values) == 0 else values
+            column = aligned_column(values, f"known[{name!r}]", X, table, notes)
+            cells[:, [names.index(name)]] = target_cells(Table(column.to_frame(name)), [name])
+    elif known is not None:
+        given = target_table(known, names)
+        check_pairing(known, given.rows, "known", X, table.rows, notes)
+        present = targets_in(given, "known", names, table.names)
+        cells[:, [names.index(name) for name in present]] = target_cells(given, present)
+        for name, column in zip(names, cells.T, strict=True):
+            if _repeats(table, name, column):
+                raise ValueError(
+                    f"{name!r} is both a feature and a target, and known repeats the feature. Drop "
+                    "that column from known, or pass a dict if the target does have these values."
+                )
     return cells
 
 
-def _splits(cv: Any, X: Data, y: Floats, groups: Labels | None, kept: Any) -> Splits:
-    """The splitter's folds over the kept rows. It is asked once, as it may shuffle anew."""
+def _splits(cv: Any, X: Data, y: Floats, groups: Labels | None, kept: Integers) -> Splits:
+    """The splitter's folds over the kept rows, which must hold out each of them once."""
     name = "cv" if np.iterable(cv) else f"cv={type(cv).__name__}"
     advice = "Use a number of folds, or a splitter such as KFold or GroupKFold."
-    codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0][kept]
-    positions = np.where(kept, np.cumsum(kept) - 1, -1)
-    times_tested = np.zeros(kept.sum(), np.int64)
-    splits = []
-    for split in check_cv(cv).split(X, y, groups):
-        train, test = (rows[rows >= 0] for rows in (positions[part] for part in split))
+    codes = None if groups is None else group_codes(groups, kept)
+    times_tested, splits = np.zeros(len(kept), np.int64), splits_of(cv, X, y, groups, kept)
+    for train, test in splits:
         if np.isin(test, train).any():
             raise ValueError(f"{name} has a row in both parts of a split. {advice}")
         if codes is not None and np.isin(codes[test], codes[train]).any():
             raise ValueError(f"{name} has one of the groups in both parts of a split. {advice}")
         np.add.at(times_tested, test, 1)
-        splits.append((train, test))
-        if len(splits) > MAX_FOLDS:
-            raise ValueError(f"{name} has more than {MAX_FOLDS} splits. {advice}")
     if (times_tested != 1).any():
         raise ValueError(
             f"{name} is no partition of the rows: {np.sum(times_tested != 1)} of them are held "
@@ -106,10 +140,7 @@ def _splits(cv: Any, X: Data, y: Floats, groups: Labels | None, kept: Any) -> Sp
 
 
 def _refuse_leak(table: Table, name: str, cells: Floats) -> None:
-    if table.is_array or name not in table.positions:
-        return
-    column, present = table.columns([name])[0], ~np.isnan(cells)
-    if (pd.Series(column)[present] == cells[present]).fillna(False).all():
+    if _repeats(table, name, cells):
         raise ValueError(f"The target {name!r} is also a column of X. Drop it from X.")
 
 
@@ -123,7 +154,7 @@ def read_rows(
     weights, kept = None, np.ones(table.rows, bool)
     if sample_weight is not None:
         kept = sample_weights(sample_weight, X, table, notes) > 0
-        weights = np.broadcast_to(np.ravel(np.asarray(sample_weight, float)), table.rows)[kept]
+        weights = np.broadcast_to(np.ravel(np.asarray(sample_weight, float)), table.rows)
     if groups is not None:
         groups = aligned_column(groups, "groups", X, table, notes).to_numpy()
     cells = target_cells(targets, targets.names, kept)
@@ -131,21 +162,31 @@ def read_rows(
         if np.isnan(column[kept]).all():
             raise ValueError(f"The target {name!r} is missing (NaN) in every row. Drop it from Y.")
         _refuse_leak(table, name, column)
+    kept &= ~np.isnan(cells).all(axis=1)
+    weights = None if weights is None else weights[kept]
+    labels = targets.names if targets.is_array else pd.DataFrame(targets.data).columns.tolist()
     if isinstance(cv, Integral):
         cv = fold_count(cv)
     elif cv is not None:
-        cv = _splits(cv, X, cells[:, 0], groups, kept)
+        cv = _splits(cv, X, cells[:, 0], groups, np.flatnonzero(kept))
     if not kept.all():
         table, groups = table.take(np.flatnonzero(kept)), None if groups is None else groups[kept]
     elif not table.is_array and table.rows < 10_000:
         table = table.take()  # pandas joins a copy's columns, which makes it quick to extend
-    return Rows(table, cells[kept], targets.names, weights, groups, cv)
+    return Rows(table, cells[kept], targets.names, labels, weights, groups, cv)
 
 
-def input_names(features: Sequence[str], targets: Sequence[str]) -> list[str]:
-    """The column in which each target reaches a link: its own name, unless X has that."""
+def input_names(features: Sequence[str], targets: Sequence[str], plain: bool = False) -> list[str]:
+    """The column in which each target reaches a link: its own name, unless X has that.
+
+    `plain` names lack the characters that LightGBM and XGBoost refuse.
+    """
     taken = {*features, *targets}
-    return [unique_name(name, taken) if name in features else name for name in targets]
+    wanted = [re.sub(r'[][{}<>":,]', "_", name) if plain else name for name in targets]
+    return [
+        unique_name(name, taken) if name in features or name != target else name
+        for name, target in zip(wanted, targets, strict=True)
+    ]
 
 
 def with_inputs(table: Table, inputs: Mapping[str, Floats]) -> Data:

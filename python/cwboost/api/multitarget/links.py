@@ -2,67 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from numbers import Integral
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
+import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
-from cwboost import _core
 from cwboost.api.estimators.compboost_regressor import CompboostRegressor
 from cwboost.api.estimators.regressor import CWBoostRegressor
 from cwboost.api.multitarget.arguments import Rows, input_names, with_inputs
 from cwboost.api.multitarget.graph import Graph, Link
+from cwboost.api.multitarget.network import Network, Reader, is_built_in, predict_column
 from cwboost.api.multitarget.parallel import on_threads
-from cwboost.base.checks import gathered_notes
+from cwboost.api.multitarget.routing import fit_arguments
+from cwboost.api.multitarget.templates import Templates
+from cwboost.base.checks import gathered_notes, warn
 from cwboost.base.runtime import progress
-from cwboost.base.typing import Data, Floats, Integers, Name
-from cwboost.data.folds import make_folds
+from cwboost.base.typing import Data, Floats, Integers, Labels
+from cwboost.data.copies import find_copies
+from cwboost.data.features import Notes
+from cwboost.data.folds import Splits, group_codes, is_count, make_folds
 from cwboost.data.observed import Observed
-from cwboost.data.table import Table
 from cwboost.data.training import NONE
 from cwboost.fitting.tuning.axes import SharedAxes
 
-
-def predict_column(regressor: Any, X: Data) -> Floats:
-    # Regressors only ever get copies, as some work in place.
-    return np.asarray(regressor.predict(X.copy()), float).reshape(len(X))
+#: If the folds leave more than this share of a link's rows unpredicted, the user is told.
+MOST_UNPREDICTED = 0.1
 
 
-def fit_arguments(regressor: Any, weights: Floats | None, groups: Any) -> dict[str, Any]:
-    """Weights must be taken; groups go to a regressor that has a use for them."""
-    routing = get_config()["enable_metadata_routing"] and get_routing_for_object(regressor)
-    if isinstance(routing, MetadataRouter):
-        wants_groups = bool(routing.consumes("fit", ["groups"]))
-    elif isinstance(regressor, Pipeline):
-        step, last = regressor.steps[-1]
-        return {f"{step}__{k}": v for k, v in fit_arguments(last, weights, groups).items()}
-    else:
-        searches = hasattr(regressor, "refit") and hasattr(regressor, "cv")
-        wants_groups = searches or has_fit_parameter(regressor, "groups")
-    given = {"sample_weight": weights, "groups": groups if wants_groups else None}
-    return {name: values for name, values in given.items() if values is not None}
-
-
-def _by_name(regressor: CWBoostRegressor, table: Table) -> dict[str, Any]:
-    """Its arguments that name columns. A position from the end would move with a link's inputs."""
-
-    def fixed(name: Any) -> Name:
-        return table.resolve(name) if isinstance(name, Integral) and name < 0 else name  # type: ignore[arg-type]
-
-    arguments: dict[str, Any] = {"offset": fixed(regressor.offset)}
-    if isinstance(regressor.monotone, Mapping):
-        arguments["monotone"] = {fixed(name): sign for name, sign in regressor.monotone.items()}
-    if np.ndim(np.asarray(regressor.interactions, object)) == 2:
-        pairs: Any = regressor.interactions
-        arguments["interactions"] = [tuple(map(fixed, pair)) for pair in pairs]
-    return arguments
+def _predict_what_it_can(regressor: Any, X: Data) -> Floats:
+    """NaN for the rows that it refuses, such as those with a level that its fold has not seen."""
+    try:
+        return predict_column(regressor, X)
+    except ValueError:
+        if X.shape[0] == 1:
+            return np.full(1, np.nan)
+    halves = np.array_split(np.arange(X.shape[0]), 2)
+    return np.concatenate(
+        [_predict_what_it_can(regressor, X.take(rows, axis=0)) for rows in halves]
+    )
 
 
 class LinkFitter:
@@ -73,39 +54,32 @@ class LinkFitter:
     """
 
     def __init__(
-        self, regressor: Any, rows: Rows, graph: Graph, inputs: str | None, seed: int, threads: int
+        self, estimator: Any, rows: Rows, graph: Graph, inputs: str | None, seed: int, threads: int
     ) -> None:
-        self._rows, self._graph, self._inputs = rows, graph, inputs
+        self._templates = Templates(estimator, rows, seed)
+        self._rows, self._graph, self._inputs = rows, self._templates.prune(graph), inputs
         self._seed, self._threads = seed, threads
-        self._names = input_names(rows.table.names, rows.targets)
-        self._shared = SharedAxes(rows.table.names, threads)
-        self._feeding = {source for link in graph.links for source in link.inputs}
+        self._names = {
+            own: input_names(rows.table.names, rows.targets, not own) for own in (True, False)
+        }
+        self._shared, self._reader = SharedAxes(rows.table.names, threads), Reader(rows.table, 1)
+        self._feeding = {source for link in self._graph.links for source in link.inputs}
+        #: By link: the regressor; what later links learn from; what they would get on new data; and
+        #: its out-of-fold prediction, with such inputs, which is NaN where there is none.
+        self._regressors: dict[int, Any] = {}
+        self._taught: dict[int, Floats] = {}
+        self._passed: dict[int, Floats] = {}
+        self._held_out: dict[int, Floats] = {}
 
-        self._template = clone(regressor)
-        # Unseeded regressors would draw from one global stream, in the order of the threads.
-        parameters = self._template.get_params()
-        unseeded = [k for k, v in parameters.items() if k.endswith("random_state") and v is None]
-        self._template.set_params(**dict.fromkeys(unseeded, seed))
-        self._folds: dict[str, Any] = {}
-        self._lockstep = type(regressor) is CWBoostRegressor
-        if isinstance(regressor, CWBoostRegressor):
-            self._template.set_params(**_by_name(regressor, rows.table))
-        if self._lockstep:
-            if not isinstance(regressor.cv, Integral | None):
-                self._lockstep = inputs != "cv"  # its own splitter is kept, inside our folds
-            elif inputs == "cv" or isinstance(rows.cv, list):
-                self._folds = {"cv": rows.cv, "random_state": seed}
-
-        #: By link: the regressor; what later links learn from; and its out-of-fold prediction, with
-        #: predicted inputs as on new data, which is NaN where there is none.
-        self.regressors: dict[int, Any] = {}
-        self.passed_on: dict[int, Floats] = {}
-        self.held_out: dict[int, Floats] = {}
-
-    def run(self) -> None:
-        with progress(len(self._graph.links), "Links") as report:
-            for level in self._graph.levels():
-                on_threads(self._fit, level, self._threads, lambda: report(len(self.regressors)))
+    def run(self) -> tuple[Network, Floats]:
+        """The fitted links, and rows × targets of out-of-fold predictions."""
+        graph = self._graph
+        with progress(len(graph.links), "Links") as report:
+            for level in graph.levels():
+                on_threads(self._fit, level, self._threads, lambda: report(len(self._regressors)))
+        regressors = [self._regressors[index] for index in range(len(graph.links))]
+        network = Network(graph, regressors, self._rows.targets, self._templates.withheld)
+        return network, graph.mean_outputs(self._held_out)
 
     def _fit(self, index: int, threads: int) -> None:
         link = self._graph.links[index]
@@ -116,81 +90,118 @@ class LinkFitter:
             raise
 
     def _fit_link(self, index: int, link: Link, threads: int) -> None:
-        y = self._rows.Y[:, link.target]
+        template = self._templates.for_link(self._graph, link)
+        y, inputs = self._rows.Y[:, link.target], [self._taught[j] for j in link.inputs]
         present = np.flatnonzero(~np.isnan(y))
-        X = self._columns(link, [self.passed_on[source] for source in link.inputs])
+        if isinstance(self._rows.cv, list) and self._inputs == "cv" and index in self._feeding:
+            self._require_training_rows(link.target, self._rows.cv)
+        # A splitter of the estimator's own is kept, inside our folds.
+        lockstep = type(template) is CWBoostRegressor and (
+            is_count(template.cv) or self._inputs != "cv"
+        )
+        fit = self._fit_in_lockstep if lockstep else self._fit_fold_by_fold
         held_out = np.full(len(y), np.nan)
-        fit = self._fit_in_lockstep if self._lockstep else self._fit_fold_by_fold
-        regressor, held_out[present] = fit(self._template_for(link), X, link, present, threads)
+        X = self._columns(template, link, inputs)
+        regressor, held_out[present] = fit(template, X, link, present, threads)
 
         # What the link makes of its own training rows is not worth a warning.
         with gathered_notes():
-            if index in self._feeding:
-                self.passed_on[index] = self._pass_on(regressor, X, link.target, held_out)
             if link.inputs and self._inputs != "cv" and not np.isnan(held_out).all():
                 # On new data its inputs are predictions, which moves its own prediction so.
-                predicted = [
-                    np.where(np.isnan(self.held_out[j]), self.passed_on[j], self.held_out[j])
-                    for j in link.inputs
-                ]
-                held_out += predict_column(regressor, self._columns(link, predicted))
-                held_out -= predict_column(regressor, X)
-        self.held_out[index], self.regressors[index] = held_out, regressor
+                predicted = [self._passed[j] for j in link.inputs]
+                moved = self._predict(regressor, link, predicted) - self._predict(
+                    regressor, link, inputs
+                )
+            else:
+                moved = np.zeros(len(y))
+            function = regressor.model_.loss.link if is_built_in(regressor) else None
+            if index in self._feeding:
+                self._pass_on(index, regressor, inputs, held_out + moved)
+            held_out += moved
+        self._held_out[index] = held_out if function is None else function.inverse(held_out)
+        self._regressors[index] = regressor
 
-    def _template_for(self, link: Link) -> Any:
-        template = self._template
-        if not isinstance(template, CWBoostRegressor) or not isinstance(template.monotone, Mapping):
-            return template
-        # Earlier links follow the constraints, so a link that rises with them does too.
-        width, names = len(self._rows.table.names), self._graph.input_names(link, self._names)
-        if self._rows.table.is_array:
-            names = [f"x{width + j}" for j in range(len(names))]
-        rising: dict[Name, int] = dict.fromkeys(names, int(any(template.monotone.values())))
-        return clone(template).set_params(monotone={**template.monotone, **rising})
+    def _predict(self, regressor: Any, link: Link, inputs: Sequence[Floats]) -> Floats:
+        """On the training rows: a built-in link's scores, or another's predictions."""
+        if is_built_in(regressor):
+            return self._reader.scores(regressor, inputs, ())[0]
+        return _predict_what_it_can(regressor, self._columns(regressor, link, inputs))
 
-    def _columns(self, link: Link, inputs: Sequence[Floats]) -> Data:
-        names = self._graph.input_names(link, self._names)
-        return with_inputs(self._rows.table, dict(zip(names, inputs, strict=True)))
+    def _pass_on(self, index: int, regressor: Any, inputs: list[Floats], held_out: Floats) -> None:
+        """Where a row has no other value to pass on, the link's own prediction stands in."""
+        link, withheld = self._graph.links[index], self._templates.withheld
+        true, gaps = self._rows.Y[:, link.target], np.isnan(held_out)
+        if not (withheld or gaps.any() or self._inputs == "fitted"):
+            fitted = held_out  # none is needed
+        elif is_built_in(regressor):
+            scores, fitted = self._reader.scores(regressor, inputs, withheld)
+            with np.errstate(invalid="ignore"):  # where the exposure is 0
+                held_out = held_out - (scores - fitted)
+                if withheld and self._inputs == "true":
+                    function = regressor.model_.loss.link
+                    true = function.inverse(function(true) - (scores - fitted))
+        else:
+            fitted = predict_column(regressor, self._columns(regressor, link, inputs))
+        passed = np.where(np.isfinite(held_out), held_out, fitted)
+        if is_built_in(regressor):
+            passed, fitted = map(regressor.model_.loss.link.inverse, (passed, fitted))
+        taught = {"cv": passed, "fitted": fitted, "true": np.where(np.isfinite(true), true, fitted)}
+        self._passed[index], self._taught[index] = passed, taught[self._inputs or "cv"]
 
-    def _pass_on(self, regressor: Any, X: Data, target: int, held_out: Floats) -> Floats:
-        if self._inputs == "fitted":
-            return predict_column(regressor, X)
-        y = self._rows.Y[:, target]
-        values = (y if self._inputs == "true" else held_out).copy()
-        gaps = np.flatnonzero(np.isnan(values))
-        # A lone value gives a constant, which tells a later link nothing about its row.
-        if np.isfinite(y[gaps]).any() and np.isfinite(y).sum() > 1:
+    def _columns(self, regressor: Any, link: Link, inputs: Sequence[Floats]) -> Data:
+        names = self._names[is_built_in(regressor) or isinstance(regressor, CWBoostRegressor)]
+        named = {names[j]: v for j, v in zip(self._graph.sources(link), inputs, strict=True)}
+        return with_inputs(self._rows.table, named)
+
+    def _require_training_rows(self, target: int, splits: Splits) -> None:
+        present = ~np.isnan(self._rows.Y[:, target])
+        if present.sum() > 1 and not all(present[train].any() for train, _ in splits):
             raise ValueError(
                 f"A split of cv has no training row with a value of {self._rows.targets[target]!r}"
                 ", so it has no out-of-fold predictions. Use a number of folds."
             )
-        if len(gaps):
-            values[gaps] = predict_column(regressor, X.take(gaps, axis=0))
-        return values
+
+    def _groups(self, target: int, present: Integers) -> Labels | None:
+        """The user's groups, unless the target is measured in only one of them."""
+        rows = self._rows
+        if rows.groups is None or group_codes(rows.groups, present).any():
+            return rows.groups
+        warn(
+            [
+                f"{rows.targets[target]!r} is measured in one of the groups only, so its folds hold "
+                "out rows, and its errors are those within that group."
+            ]
+        )
+        return None
 
     def _fit_in_lockstep(
-        self, template: Any, X: Data, link: Link, present: Integers, threads: int
+        self, regressor: Any, X: Data, link: Link, present: Integers, threads: int
     ) -> tuple[Any, Floats]:
-        rows, target = self._rows, link.target
-        regressor = clone(template).set_params(**self._folds, n_jobs=threads)
-        y = rows.target(target)
+        """The regressor and its out-of-fold scores, from the folds that it boosts together."""
+        rows, n_jobs = self._rows, regressor.n_jobs
+        if is_count(regressor.cv) and (self._inputs == "cv" or isinstance(rows.cv, list)):
+            regressor.cv, regressor.random_state = rows.cv, self._seed
+        regressor.n_jobs = threads
         # Rows of weight 0 are as if dropped, but a splitter's positions still hold.
-        weights = ~np.isnan(rows.Y[:, target]) * (1.0 if rows.weights is None else rows.weights)
-        stage = regressor._fit_in_memory(X, y, weights, rows.groups, self._shared)
-        assert isinstance(stage.sums, _core.FoldRows)
-        scores = stage.sums.held_out_scores(stage.coefficients)[:, 0] + stage.shift
-        regressor.n_jobs = regressor.model_.n_jobs = template.n_jobs
-        return regressor, regressor.model_.loss.inverse_link(scores)
+        weights = ~np.isnan(rows.Y[:, link.target]) * (
+            1.0 if rows.weights is None else rows.weights
+        )
+        groups = self._groups(link.target, present)
+        scores = regressor.fit_held_out(X, rows.target(link.target), weights, groups, self._shared)
+        regressor.n_jobs = regressor.model_.n_jobs = n_jobs
+        return regressor, scores[:, 0]
 
     def _fit_fold_by_fold(
         self, template: Any, X: Data, link: Link, present: Integers, threads: int
     ) -> tuple[Any, Floats]:
+        """The regressor and its out-of-fold predictions, or scores if it is built in."""
         rows, target = self._rows, link.target
         y, ours = rows.target(target), isinstance(template, CWBoostRegressor | CompboostRegressor)
+        all_groups = self._groups(target, present)
 
         def fit(train: Integers, threads: int) -> Any:
             regressor = clone(template).set_params(**({"n_jobs": threads} if ours else {}))
-            weights, groups = (v if v is None else v[train] for v in (rows.weights, rows.groups))
+            weights, groups = (v if v is None else v[train] for v in (rows.weights, all_groups))
             values = y.iloc[train] if ours else rows.Y[train, target]
             regressor.fit(
                 X.take(train, axis=0), values, **fit_arguments(regressor, weights, groups)
@@ -199,27 +210,55 @@ class LinkFitter:
 
         def predict_fold(split: tuple[Integers, Integers], threads: int) -> Floats:
             with gathered_notes():  # such as a level that only this fold has
-                return predict_column(fit(split[0], threads), X.take(split[1], axis=0))
+                try:
+                    regressor, test = fit(split[0], threads), X.take(split[1], axis=0)
+                except ValueError:  # it took all the rows, so this fold lacks some that it needs
+                    return np.full(len(split[1]), np.nan)
+                if is_built_in(regressor):
+                    return np.asarray(regressor.model_.predict(test))
+                return _predict_what_it_can(regressor, test)
 
         # The first link has told of X, and an input that is constant is no fault of the user's.
         with gathered_notes() if link.inputs else nullcontext():
             regressor = fit(present, threads)
         if ours:
             regressor.n_jobs = template.n_jobs
-        splits, held_out = self._splits(X, target, present), np.full(len(y), np.nan)
+        splits, held_out = self._splits(X, target, present, all_groups), np.full(len(y), np.nan)
         for (_, test), values in zip(
             splits, on_threads(predict_fold, splits, threads), strict=True
         ):
             held_out[test] = values
+        if (
+            splits
+            and self._inputs == "cv"
+            and np.isnan(held_out[present]).mean() > MOST_UNPREDICTED
+        ):
+            warn(
+                [
+                    f"Without their fold, the link for {rows.targets[target]!r} refuses many rows, so "
+                    "its in-sample predictions stand in for them."
+                ]
+            )
         return regressor, held_out[present]
 
-    def _splits(self, X: Data, target: int, present: Integers) -> list[tuple[Integers, Integers]]:
+    @cached_property
+    def _copies(self) -> Integers | None:
+        rows, notes = self._rows, Notes()
+        if rows.groups is not None or not is_count(rows.cv):
+            return None
+        columns = {n: pd.factorize(rows.table.series(n))[0].astype(float) for n in rows.table.names}
+        copies = find_copies(columns, Observed(rows.Y, NONE, NONE), notes)
+        warn(notes.sentences())
+        return copies
+
+    def _splits(self, X: Data, target: int, present: Integers, groups: Labels | None) -> Splits:
         """The same folds as the built-in regressor boosts together."""
         rows, y = self._rows, self._rows.Y[:, target]
         if rows.cv is None:
             return []
         observed = Observed(y[present, None], NONE, NONE, present)
-        folds = make_folds(rows.cv, observed, X, y, rows.groups, False, self._seed)
+        copies = None if self._copies is None else group_codes(self._copies, present)
+        folds = make_folds(rows.cv, observed, X, y, groups, False, self._seed, copies)
         return [
             (present[weights > 0], present[test])
             for weights, test in zip(folds.weights, folds.tests, strict=True)

@@ -43,8 +43,9 @@ def arrmse(Y_true: Data, Y_pred: Data, Y_train: Data) -> float:
     """The average relative root mean squared error.
 
     It is the mean over targets of √(Σ(y − ŷ)² / Σ(y − ȳ)²), with ȳ the training mean: 0 is perfect,
-    and 1 is no better than that mean. Frames are matched by name. Missing cells of `Y_true` and
-    `Y_train` are skipped.
+    and 1 is no better than that mean. Frames are matched by name, and an array has the columns of
+    `Y_train`, as predictions do. `Y_true` may hold only some of the targets. Missing cells of
+    `Y_true` and `Y_train` are skipped.
 
     Examples
     --------
@@ -52,8 +53,14 @@ def arrmse(Y_true: Data, Y_pred: Data, Y_train: Data) -> float:
     0.5
     """
     given = Y_true, Y_pred, Y_train
-    names = min(map(target_table, given), key=lambda table: table.is_array).names
-    tables = [target_table(Y, names) for Y in given]
+    tables = [target_table(Y) for Y in given]
+    # An array takes the names of the first of these that is as wide as it is.
+    orders = [table.names for table in tables[::-1] if not table.is_array] or [tables[0].names]
+    for position, table in enumerate(tables):
+        if table.is_array:
+            order = next((names for names in orders if len(names) == len(table.names)), orders[0])
+            tables[position] = target_table(given[position], order)
+    names = tables[0].names
     if tables[1].rows != tables[0].rows:
         raise ValueError(f"Y_true has {tables[0].rows} rows, but Y_pred has {tables[1].rows}.")
     notes = Notes()

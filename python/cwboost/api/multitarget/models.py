@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cwboost.api.multitarget.base import LinkedRegressor
 from cwboost.api.multitarget.graph import Graph
 from cwboost.base.checks import choice, listed, unknown, whole
-from cwboost.base.typing import Data, Floats, Integers, Name
+from cwboost.base.typing import Data, Integers, Name
 from cwboost.data.table import is_dask
 
 MAX_CHAINS = 1000
+_Pair: TypeAlias = tuple[float | None, float | None]
+Bounds: TypeAlias = _Pair | Mapping[Name, _Pair] | None
 
 
 class MultiTargetRegressor(LinkedRegressor):
@@ -25,12 +27,10 @@ class MultiTargetRegressor(LinkedRegressor):
 
     Parameters
     ----------
-    estimator
-        Any scikit-learn regressor; by default `CWBoostRegressor()`.
     cv
-        The folds that measure the errors for `predict(known=...)`, or None to do without.
+        The folds that measure the errors for `known`, draws and intervals, or None to do without.
         `CWBoostRegressor` needs none, as it has folds of its own.
-    n_jobs, random_state
+    estimator, bounds, total, n_jobs, random_state
         As for `RegressorChain`.
     """
 
@@ -39,11 +39,15 @@ class MultiTargetRegressor(LinkedRegressor):
         estimator: Any = None,
         *,
         cv: Any = 3,
+        bounds: Bounds = None,
+        total: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.estimator = estimator
         self.cv = cv
+        self.bounds = bounds
+        self.total = total
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -60,18 +64,18 @@ class MultiTargetRegressor(LinkedRegressor):
 
         fit_separately(self, X, Y, sample_weight, groups)
 
-    def predict(self, X: Data, known: Data = None) -> Floats:
+    def predict(self, X: Data, known: Data = None, as_frame: bool = False) -> Any:
         if not is_dask(X) or known is not None:
-            return super().predict(X, known)
+            return super().predict(X, known, as_frame)  # type: ignore[call-overload]
         from cwboost.api.multitarget.on_dask import predict_separately
 
-        lazy: Floats = predict_separately(self, X)
-        return lazy
+        return predict_separately(self, X, as_frame)
 
 
 class _Chains(LinkedRegressor):
     def _orders(self) -> Integers:
-        targets = [self.links_[index].target for index in self._graph.outputs]
+        links = self.links_
+        targets = [links[index].target for index in self._network.graph.outputs]
         return np.reshape(targets, (-1, len(self.target_names_)))
 
 
@@ -81,7 +85,7 @@ class RegressorChain(_Chains):
     Parameters
     ----------
     estimator
-        Any scikit-learn regressor; by default `CWBoostRegressor()`.
+        Any scikit-learn regressor, or a dict of them by target; by default `CWBoostRegressor()`.
     order
         The targets' names or positions, or `"random"`; by default the order of Y's columns.
     inputs
@@ -89,6 +93,10 @@ class RegressorChain(_Chains):
         which err as those on new data will; `"fitted"` for in-sample predictions; or `"true"`.
     cv
         The number of shuffled inner folds, or a splitter that holds out each row once.
+    bounds
+        The lowest and highest value, such as `(0, None)`, or a dict of such pairs by target.
+    total
+        What the targets of each row add up to.
     n_jobs
         Threads; by default all cores. Results do not depend on it.
     random_state
@@ -100,8 +108,10 @@ class RegressorChain(_Chains):
     >>> X = pd.DataFrame(np.random.default_rng(0).random((200, 2)), columns=["a", "b"])
     >>> Y = pd.DataFrame({"sum": X.a + X.b, "wave": np.sin(4 * (X.a + X.b))})
     >>> chain = RegressorChain().fit(X, Y)
-    >>> chain.estimators_[1].model_.get_feature_importance().index[0]
+    >>> chain.link("wave").model_.get_feature_importance().index[0]
     'sum'
+    >>> chain.predict_interval(X, joint=True).shape
+    (200, 2, 2)
     """
 
     def __init__(
@@ -111,6 +121,8 @@ class RegressorChain(_Chains):
         inputs: str = "cv",
         cv: Any = 10,
         *,
+        bounds: Bounds = None,
+        total: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -118,6 +130,8 @@ class RegressorChain(_Chains):
         self.order = order
         self.inputs = inputs
         self.cv = cv
+        self.bounds = bounds
+        self.total = total
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -130,7 +144,9 @@ class RegressorChain(_Chains):
             return Graph.chains([random.permutation(count)])
         order = _positions(list(self.order), targets)
         if sorted(order) != list(range(count)):
-            raise ValueError(f"order must have each of {listed(targets)} once, not {self.order!r}.")
+            raise ValueError(
+                f"order must have each of {listed(targets)} once, not {listed(self.order)}."
+            )
         return Graph.chains([order])
 
     @property
@@ -163,7 +179,7 @@ class EnsembleRegressorChain(_Chains):
     ----------
     n_chains
         The number of chains, or all orders if there are fewer.
-    estimator, inputs, cv, n_jobs, random_state
+    estimator, inputs, cv, bounds, total, n_jobs, random_state
         As for `RegressorChain`.
     """
 
@@ -174,6 +190,8 @@ class EnsembleRegressorChain(_Chains):
         inputs: str = "cv",
         cv: Any = 10,
         *,
+        bounds: Bounds = None,
+        total: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -181,6 +199,8 @@ class EnsembleRegressorChain(_Chains):
         self.n_chains = n_chains
         self.inputs = inputs
         self.cv = cv
+        self.bounds = bounds
+        self.total = total
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -190,6 +210,11 @@ class EnsembleRegressorChain(_Chains):
         while len(orders) < count:
             orders[tuple(random.permutation(len(targets)))] = None
         return Graph.chains(orders)
+
+    def link(self, target: Name) -> list[Any]:
+        """The fitted estimators that predict a target: one for each chain."""
+        position = self._position(target)
+        return self._network.links_of(position)
 
     @property
     def orders_(self) -> Integers:
@@ -204,7 +229,7 @@ class StackedRegressor(LinkedRegressor):
 
     Parameters
     ----------
-    estimator, inputs, cv, n_jobs, random_state
+    estimator, inputs, cv, bounds, total, n_jobs, random_state
         As for `RegressorChain`.
     """
 
@@ -214,12 +239,16 @@ class StackedRegressor(LinkedRegressor):
         inputs: str = "cv",
         cv: Any = 10,
         *,
+        bounds: Bounds = None,
+        total: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.estimator = estimator
         self.inputs = inputs
         self.cv = cv
+        self.bounds = bounds
+        self.total = total
         self.n_jobs = n_jobs
         self.random_state = random_state
 

@@ -1,0 +1,120 @@
+"""Draws and intervals for whole rows of targets, from the out-of-fold errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from cwboost.api.multitarget.arguments import Mask
+from cwboost.api.multitarget.constraints import Constraints
+from cwboost.api.multitarget.dependence import by_pattern
+from cwboost.api.multitarget.errors import Errors, errors_of, with_errors
+from cwboost.api.multitarget.spread import Spread, conformal_quantiles
+from cwboost.base.typing import Floats, Integers
+
+#: A window must have so many errors beyond each end of an interval.
+LEAST_BEYOND = 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Pattern:
+    """New rows that know the same targets, and the errors that kept rows make with that knowledge."""
+
+    rows: Integers
+    #: The kept rows' predictions, and their errors with draws in the gaps.
+    predictions: Floats
+    errors: Floats
+    #: By unknown target.
+    spreads: dict[int, Spread]
+
+
+def _patterns(
+    kept: Errors, constraints: Constraints, known: Mask, tail: float = 0.5
+) -> Iterator[_Pattern]:
+    for pattern, rows in by_pattern(known):
+        predictions, errors = (
+            kept.predictions,
+            errors_of(kept.values, kept.predictions, kept.relative),
+        )
+        if pattern.any():
+            fixed = np.broadcast_to(pattern, errors.shape)
+            predictions = constraints.apply(
+                kept.held_out_given(pattern), fixed, kept.values.sum(axis=1)
+            )
+            errors = errors_of(kept.values, predictions, kept.relative)
+        errors = np.nan_to_num(errors)
+        observed, spreads = np.where(np.isnan(kept.errors), np.nan, errors), {}
+        for j in np.flatnonzero(~pattern).tolist():
+            bins = min(kept.spreads[j].bins, max(int(kept.counts[j] * tail / LEAST_BEYOND), 1))
+            spreads[j] = Spread(predictions[:, j], observed[:, j], kept.weights, bins)
+        yield _Pattern(rows, predictions, errors, spreads)
+
+
+def draws(
+    kept: Errors,
+    constraints: Constraints,
+    predictions: Floats,
+    known: Mask,
+    count: int,
+    random: np.random.Generator,
+) -> Floats:
+    """Draws × rows × targets. Each borrows the ranks of one kept row's errors, and takes the errors
+    that have those ranks among predictions like its own."""
+    errors = np.zeros((count, *predictions.shape))
+    for pattern in _patterns(kept, constraints, known):
+        donors = random.choice(len(kept.weights), (count, len(pattern.rows)), p=kept.weights)
+        for j, spread in pattern.spreads.items():
+            ranks, own = spread.ranks(), pattern.predictions[:, j]
+            drawn = (pattern.errors[:, j] - spread.mean(own)) / (spread.deviation(own) + 1e-200)
+            ranks = np.where(np.isnan(ranks), ndtr(drawn), ranks)
+            errors[:, pattern.rows, j] = spread.draw(
+                predictions[pattern.rows, j], ranks[donors], random
+            )
+    values = with_errors(predictions, errors, kept.relative)
+    whole = ~known & [scale.whole for scale in kept.scales]
+    if whole.any():  # up or down at random, which keeps the mean
+        values = np.where(whole, np.floor(values + random.random(values.shape)), values)
+    return constraints.apply(values, np.broadcast_to(known, values.shape))
+
+
+def _ends(spread: Spread, predictions: Floats, tail: float) -> tuple[Floats, Floats]:
+    """Rows × 2: one target's interval of errors, and the step by which each end widens."""
+    steps = [side * (spread.deviation(predictions, side) + 1e-200) for side in (-1, 1)]
+    return spread.quantiles(predictions, [tail, 1 - tail]), np.column_stack(steps)
+
+
+def _joint_steps(pattern: _Pattern, weights: Floats, level: float) -> float:
+    """How far all intervals must widen to hold whole rows. No row judges ends that it has set."""
+    needed = np.zeros(len(weights))
+    for j, spread in pattern.spreads.items():
+        for rows, others in spread.cross_fits():
+            ends, steps = _ends(others, pattern.predictions[rows, j], (1 - level) / 2)
+            # Where the other rows all erred alike, no number of steps would reach this one.
+            steps = np.where(np.abs(steps) > 1e-6 * np.std(pattern.errors[:, j]), steps, np.inf)
+            beyond = (pattern.errors[rows, j, None] - ends) / steps
+            needed[rows] = np.maximum(needed[rows], beyond.max(axis=1))
+    return float(conformal_quantiles(needed, weights, [level])[0])
+
+
+def intervals(
+    kept: Errors,
+    constraints: Constraints,
+    predictions: Floats,
+    known: Mask,
+    level: float,
+    joint: bool,
+) -> Floats:
+    """Rows × targets × 2."""
+    errors, tail = np.zeros((2, *predictions.shape)), (1 - level) / 2
+    for pattern in _patterns(kept, constraints, known, tail):
+        several = joint and len(pattern.spreads) > 1
+        widening = _joint_steps(pattern, kept.weights, level) if several else 0
+        for j, spread in pattern.spreads.items():
+            ends, steps = _ends(spread, predictions[pattern.rows, j], tail)
+            errors[:, pattern.rows, j] = (ends + widening * steps).T
+    values = with_errors(predictions, errors, kept.relative)
+    values = np.where(known, values, values.clip(constraints.lower, constraints.upper))
+    return np.moveaxis(values, 0, -1)

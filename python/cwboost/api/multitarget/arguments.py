@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from cwboost.base.checks import unique_name, unknown
 from cwboost.base.typing import Data, Floats, Integers, Labels
@@ -19,6 +20,9 @@ from cwboost.data.features import Notes
 from cwboost.data.folds import Splits, fold_count, group_codes, splits_of
 from cwboost.data.rows import refuse_rows
 from cwboost.data.table import Table
+from cwboost.data.targets import checked_weights
+from cwboost.data.training import NONE
+from cwboost.data.vetting import refuse_leak, vet_training
 from cwboost.data.values import to_numbers
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -57,6 +61,11 @@ def target_table(Y: Data, names: Sequence[str] | None = None) -> Table:
     if names is not None and len(names) != width:
         raise ValueError(f"Expected a column for each of {len(names)} targets, not {width}.")
     return Table(Y, names or [f"y{j}" for j in range(width)])
+
+
+def labels_of(targets: Table) -> list[Any]:
+    """The names as the user has them: numbers stay numbers."""
+    return targets.names if targets.is_array else list(targets.data.columns.tolist())
 
 
 def target_cells(table: Table, names: Sequence[str], kept: Any = True) -> Floats:
@@ -139,11 +148,6 @@ def _splits(cv: Any, X: Data, y: Floats, groups: Labels | None, kept: Integers) 
     return splits
 
 
-def _refuse_leak(table: Table, name: str, cells: Floats) -> None:
-    if _repeats(table, name, cells):
-        raise ValueError(f"The target {name!r} is also a column of X. Drop it from X.")
-
-
 def read_rows(
     X: Data, table: Table, Y: Data, sample_weight: Any, groups: Any, cv: Any, notes: Notes
 ) -> Rows:
@@ -151,20 +155,23 @@ def read_rows(
     if not targets.positions:
         raise ValueError("Y has no columns. It needs one for each target.")
     check_pairing(Y, targets.rows, "Y", X, table.rows, notes)
-    weights, kept = None, np.ones(table.rows, bool)
+    weights = NONE
     if sample_weight is not None:
-        kept = sample_weights(sample_weight, X, table, notes) > 0
-        weights = np.broadcast_to(np.ravel(np.asarray(sample_weight, float)), table.rows)
+        sample_weights(sample_weight, X, table, Notes())
+        given = np.full(table.rows, sample_weight) if np.isscalar(sample_weight) else sample_weight
+        column = aligned_column(given, "sample_weight", X, table, notes)
+        weights = checked_weights(column, "sample_weight", table)
     if groups is not None:
         groups = aligned_column(groups, "groups", X, table, notes).to_numpy()
+    columns = {name: targets.series(name) for name in targets.names}
+    vetted = vet_training(table, columns, weights)
+    kept = vetted > 0 if len(vetted) else np.ones(table.rows, bool)
     cells = target_cells(targets, targets.names, kept)
-    for name, column in zip(targets.names, cells.T, strict=True):
-        if np.isnan(column[kept]).all():
+    for name, values in zip(targets.names, cells.T, strict=True):
+        if np.isnan(values[kept]).all():
             raise ValueError(f"The target {name!r} is missing (NaN) in every row. Drop it from Y.")
-        _refuse_leak(table, name, column)
+        refuse_leak(table, name, columns[name])
     kept &= ~np.isnan(cells).all(axis=1)
-    weights = None if weights is None else weights[kept]
-    labels = targets.names if targets.is_array else pd.DataFrame(targets.data).columns.tolist()
     if isinstance(cv, Integral):
         cv = fold_count(cv)
     elif cv is not None:
@@ -173,7 +180,8 @@ def read_rows(
         table, groups = table.take(np.flatnonzero(kept)), None if groups is None else groups[kept]
     elif not table.is_array and table.rows < 10_000:
         table = table.take()  # pandas joins a copy's columns, which makes it quick to extend
-    return Rows(table, cells[kept], targets.names, labels, weights, groups, cv)
+    own_weights = weights[kept] if len(weights) else None
+    return Rows(table, cells[kept], targets.names, labels_of(targets), own_weights, groups, cv)
 
 
 def input_names(features: Sequence[str], targets: Sequence[str], plain: bool = False) -> list[str]:
@@ -191,6 +199,12 @@ def input_names(features: Sequence[str], targets: Sequence[str], plain: bool = F
 
 def with_inputs(table: Table, inputs: Mapping[str, Floats]) -> Data:
     """What a link sees: a frame if X is one and else an array, with the inputs after X."""
-    if table.is_array:
-        return np.column_stack([table.data, *inputs.values()]) if inputs else np.asarray(table.data)
-    return table.frame_with(inputs)
+    if not table.is_array:
+        return table.frame_with(inputs)
+    if sparse.issparse(table.data):
+        return sparse.hstack([table.data, *(v[:, None] for v in inputs.values())], "csr")
+    return np.column_stack([table.data, *inputs.values()]) if inputs else np.asarray(table.data)
+
+
+def take_rows(X: Data, rows: Integers) -> Data:
+    return X[rows] if sparse.issparse(X) else X.take(rows, axis=0)

@@ -69,6 +69,7 @@ class LinkedRegressor(ReadableLinks):
         )
         tags, own = super().__sklearn_tags__(), [get_tags(checked(one)) for one in given]
         tags.input_tags.allow_nan = all(one.input_tags.allow_nan for one in own)
+        tags.input_tags.sparse = all(one.input_tags.sparse for one in own)
         tags.input_tags.string = all(one.input_tags.string for one in own)
         tags.target_tags.positive_only = any(one.target_tags.positive_only for one in own)
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False

@@ -16,9 +16,7 @@ import numpy as np
 from cwboost.api.multitarget.network import (
     Network,
     Reader,
-    is_built_in,
-    is_withheld,
-    withholds_offset,
+    passed_model,
 )
 from cwboost.base.typing import Floats
 from cwboost.losses.links import IdentityLink
@@ -85,11 +83,11 @@ def _link_shares(
     passed = Shares(
         float(fit.effects.constant[0]), np.zeros((table.rows, len(table.positions)), order="F")
     )
-    kept = Shares(0, np.zeros_like(passed.features))
+    kept, part = Shares(0, np.zeros_like(passed.features)), passed_model(fit, withheld)
     for positions in fit.terms_by_group.values():
         if not (own := {j: fit.coefficients[j] for j in positions if j in fit.coefficients}):
             continue
-        shares = kept if is_withheld(fit, positions[0], withheld) else passed
+        shares = passed if min(own) in part.coefficients else kept
         members = dict.fromkeys(fit.terms[positions[0]].features)
         starts = {name: earlier[name].intercept for name in members if name in earlier}
         features = [table.positions[name] for name in members if name not in earlier]
@@ -108,18 +106,14 @@ def _link_shares(
             effect = effect + change * len(features) / len(members)
         shares.features[:, features] += (effect - centre)[:, None] / max(len(features), 1)
     whole = Shares(passed.intercept + kept.intercept, passed.features + kept.features)
-    if not withholds_offset(fit, withheld):
+    if part.outcome.offset_columns:
         passed.features[:, table.positions[fit.outcome.offset_columns[0]]] += reader.offset(fit)
     return whole, passed
 
 
 def contributions(network: Network, reader: Reader) -> list[Shares]:
     """For each target, the shares of its score, apart from any offset."""
-    if others := [type(one).__name__ for one in network.regressors if not is_built_in(one)]:
-        raise TypeError(
-            f"Links of {others[0]} do not split their predictions by feature. Use plot(name, X), or "
-            "CWBoostRegressor or CompboostRegressor as the estimator."
-        )
+    network.require_built_in("split their predictions by feature")
     scores, passed = {}, []
     for index, (link, regressor) in enumerate(
         zip(network.graph.links, network.regressors, strict=True)

@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from cwboost.api.estimators.compboost_regressor import CompboostRegressor
 from cwboost.api.estimators.regressor import CWBoostRegressor
-from cwboost.api.multitarget.arguments import Rows, input_names, with_inputs
+from cwboost.api.multitarget.arguments import Rows, input_names, take_rows, with_inputs
 from cwboost.api.multitarget.graph import Graph, Link
 from cwboost.api.multitarget.network import Network, Reader, is_built_in, predict_column
 from cwboost.api.multitarget.parallel import on_threads
@@ -42,7 +42,7 @@ def _predict_what_it_can(regressor: Any, X: Data) -> Floats:
             return np.full(1, np.nan)
     halves = np.array_split(np.arange(X.shape[0]), 2)
     return np.concatenate(
-        [_predict_what_it_can(regressor, X.take(rows, axis=0)) for rows in halves]
+        [_predict_what_it_can(regressor, take_rows(X, rows)) for rows in halves]
     )
 
 
@@ -168,7 +168,7 @@ class LinkFitter:
             return rows.groups
         warn(
             [
-                f"{rows.targets[target]!r} is measured in one of the groups only, so its folds hold "
+                f"{rows.targets[target]!r} is measured in one group only, so its folds hold "
                 "out rows, and its errors are those within that group."
             ]
         )
@@ -204,14 +204,14 @@ class LinkFitter:
             weights, groups = (v if v is None else v[train] for v in (rows.weights, all_groups))
             values = y.iloc[train] if ours else rows.Y[train, target]
             regressor.fit(
-                X.take(train, axis=0), values, **fit_arguments(regressor, weights, groups)
+                take_rows(X, train), values, **fit_arguments(regressor, weights, groups)
             )
             return regressor
 
         def predict_fold(split: tuple[Integers, Integers], threads: int) -> Floats:
             with gathered_notes():  # such as a level that only this fold has
                 try:
-                    regressor, test = fit(split[0], threads), X.take(split[1], axis=0)
+                    regressor, test = fit(split[0], threads), take_rows(X, split[1])
                 except ValueError:  # it took all the rows, so this fold lacks some that it needs
                     return np.full(len(split[1]), np.nan)
                 if is_built_in(regressor):
@@ -235,7 +235,7 @@ class LinkFitter:
         ):
             warn(
                 [
-                    f"Without their fold, the link for {rows.targets[target]!r} refuses many rows, so "
+                    f"The link for {rows.targets[target]!r} refuses many held-out rows, so "
                     "its in-sample predictions stand in for them."
                 ]
             )

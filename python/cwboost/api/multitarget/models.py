@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from cwboost.api.estimators.arguments import record_names
+from cwboost.api.multitarget.arguments import labels_of, target_table
+from cwboost.api.multitarget.constraints import read_constraints
 
 from cwboost.api.multitarget.base import LinkedRegressor
 from cwboost.api.multitarget.graph import Graph
 from cwboost.base.checks import choice, listed, unknown, whole
 from cwboost.base.typing import Data, Integers, Name
-from cwboost.data.table import is_dask
+from cwboost.data.table import Table, is_dask
 
 MAX_CHAINS = 1000
 _Pair: TypeAlias = tuple[float | None, float | None]
@@ -60,16 +66,25 @@ class MultiTargetRegressor(LinkedRegressor):
     def _fit(self, X: Data, Y: Data, sample_weight: Any, groups: Any) -> None:
         if not is_dask(X):
             return super()._fit(X, Y, sample_weight, groups)
-        from cwboost.api.multitarget.on_dask import fit_separately
+        from cwboost.api.multitarget.on_dask import check_collections, fit_separately
+        from cwboost.fitting.dask.partitions import header
 
-        fit_separately(self, X, Y, sample_weight, groups)
+        check_collections(Y, sample_weight, groups)
+        targets = target_table(header(Y))
+        constraints = read_constraints(self.bounds, self.total, targets.names)
+        network, means = fit_separately(self.estimator, targets.names, X, Y, sample_weight, groups)
+        self._hold(network, labels_of(targets), means, constraints.within(network.ranges()), None)
+        record_names(self, header(X), Table(header(X)))
 
     def predict(self, X: Data, known: Data = None, as_frame: bool = False) -> Any:
         if not is_dask(X) or known is not None:
             return super().predict(X, known, as_frame)  # type: ignore[call-overload]
-        from cwboost.api.multitarget.on_dask import predict_separately
+        from cwboost.api.multitarget.on_dask import predict_lazily
 
-        return predict_separately(self, X, as_frame)
+        check_is_fitted(self)
+        # A copy, which a later fit leaves alone. Dask supplies the parallelism.
+        model = copy.copy(self).set_params(n_jobs=1)
+        return predict_lazily(model.predict, X, self._labels, as_frame)
 
 
 class _Chains(LinkedRegressor):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,20 +71,20 @@ class Reader:
         fit, rows = regressor.model_.additive, self.table.rows
         columns, offset = self.columns(regressor, inputs), self.offset(fit)
         scores = fit.effects.total(columns, rows, self._threads)[:, 0]
-        passed = scores if withholds_offset(fit, withheld) else scores + offset
-        if kept := {j: c for j, c in fit.coefficients.items() if is_withheld(fit, j, withheld)}:
-            effects = Effects(fit.terms, kept, np.zeros(1))
-            passed = passed - effects.total(columns, rows, self._threads)[:, 0]
-        return scores + offset, passed
+        part = passed_model(fit, withheld)
+        same = part.coefficients is fit.coefficients
+        passed = scores if same else part.effects.total(columns, rows, self._threads)[:, 0]
+        return scores + offset, passed + offset if part.outcome.offset_columns else passed
 
 
-def is_withheld(fit: AdditiveModel, term: int, withheld: Collection[str]) -> bool:
-    return bool(withheld) and any(name in withheld for name in fit.terms[term].features)
-
-
-def withholds_offset(fit: AdditiveModel, withheld: Collection[str]) -> bool:
-    """Only the links of a file of format 1 pass their offset on."""
-    return all(name in withheld for name in fit.outcome.offset_columns)
+def passed_model(fit: AdditiveModel, withheld: Collection[str]) -> AdditiveModel:
+    """The part of a link that it passes on. Only those from format 1 pass their offset on."""
+    if not withheld:
+        return fit
+    if set(withheld).issuperset(fit.outcome.offset_columns):
+        fit = replace(fit, outcome=replace(fit.outcome, offset=None, exposure=None))
+    kept = {j: c for j, c in fit.coefficients.items() if set(withheld).isdisjoint(fit.terms[j].features)}
+    return fit if len(kept) == len(fit.coefficients) else replace(fit, coefficients=kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +135,13 @@ class Network:
                 and set(regressor.model_.additive.features) <= set(names)
             ):
                 raise ValueError("a link needs a column that it is not given")
+
+    def require_built_in(self, action: str) -> None:
+        if others := [type(one).__name__ for one in self.regressors if not is_built_in(one)]:
+            raise TypeError(
+                f"Links of {others[0]} cannot {action}. Those of CWBoostRegressor and "
+                "CompboostRegressor can."
+            )
 
     def links_of(self, target: int) -> list[Any]:
         return [self.regressors[index] for index in self.graph.outputs_of(target)]

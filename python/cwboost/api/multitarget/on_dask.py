@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-import copy
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import dask.array as da
-import dask.dataframe as dd
+import distributed
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from cwboost.api.estimators.arguments import record_names
-from cwboost.api.multitarget.arguments import target_table
-from cwboost.api.multitarget.base import LinkedRegressor
-from cwboost.api.multitarget.constraints import read_constraints
+from cwboost.api.dask.predict import lazy_predictions
 from cwboost.api.multitarget.graph import Graph
 from cwboost.api.multitarget.network import Network
 from cwboost.api.multitarget.routing import fit_arguments
 from cwboost.api.multitarget.templates import regressors_for
+from cwboost.base.checks import DataWarning, gathered_notes
+from cwboost.base.typing import Data, Floats
 from cwboost.data.features import one_warning
-from cwboost.data.table import Table, is_dask
-from cwboost.fitting.dask.partitions import header
+from cwboost.data.table import is_dask
 
 
-def fit_separately(model: LinkedRegressor, X: Any, Y: Any, sample_weight: Any, groups: Any) -> None:
-    given = [part for part in (sample_weight, groups) if part is not None]
-    if np.ndim(Y) != 2 or not all(map(is_dask, [Y, *given])):
+def check_collections(Y: Any, *beside: Any) -> None:
+    if np.ndim(Y) != 2 or not all(is_dask(part) for part in (Y, *beside) if part is not None):
         raise TypeError(
             "X is a Dask collection, so Y must be a Dask data frame or a 2-D Dask array, and any "
             "sample_weight and groups Dask collections too."
         )
-    names, regressors, means = target_table(header(Y)).names, [], []
-    constraints = read_constraints(model.bounds, model.total, names)
+
+
+def fit_separately(
+    estimator: Any, names: list[str], X: Any, Y: Any, sample_weight: Any, groups: Any
+) -> tuple[Network, Floats]:
+    """The links, and the targets' means."""
+    regressors, means = [], []
     with one_warning():
-        for j, template in enumerate(regressors_for(model.estimator, names)):
+        for j, template in enumerate(regressors_for(estimator, names)):
             y = Y[:, j] if isinstance(Y, da.Array) else Y.iloc[:, j]
             present = y.map_blocks(pd.notna) if isinstance(y, da.Array) else y.notnull()
             # Rows that lack the target get weight 0, which keeps the partitions paired.
@@ -47,21 +50,18 @@ def fit_separately(model: LinkedRegressor, X: Any, Y: Any, sample_weight: Any, g
             weighted = da.nansum(y * weights) if isinstance(y, da.Array) else (y * weights).sum()
             means.append(weighted.compute() / weights.sum().compute())
             regressors.append(regressor)
-    network = Network(Graph.separate(len(names)), regressors, names, [])
-    labels = names if isinstance(Y, da.Array) else Y.columns.tolist()
-    model._hold(network, labels, np.array(means), constraints.within(network.ranges()), None)
-    record_names(model, header(X), Table(header(X)))
+    return Network(Graph.separate(len(names)), regressors, names, []), np.array(means)
 
 
-def predict_separately(model: LinkedRegressor, X: Any, as_frame: bool) -> Any:
-    """Partition by partition. The model is copied, so that a later fit does not change them."""
-    model._table(header(X))
-    model, width = copy.copy(model), len(model.target_names_)
-    model.n_jobs = 1
-    empty = pd.DataFrame(columns=pd.Index(model._labels), dtype=float)
-    if isinstance(X, da.Array):
-        X = X.rechunk({1: -1})
-        values = X.map_blocks(model.predict, chunks=(X.chunks[0], width), meta=empty.to_numpy())
-        return dd.from_dask_array(values, meta=empty) if as_frame else values
-    frame = X.map_partitions(model.predict, as_frame=True, meta=empty.set_axis(header(X).index[:0]))
-    return frame if as_frame else frame.to_dask_array()
+def _predict(predict: Callable[[Data], Floats], block: Data) -> Floats:
+    with gathered_notes() as notes:
+        predictions = predict(block)
+    if notes:
+        distributed.warn(" ".join(notes), DataWarning)
+    return predictions
+
+
+def predict_lazily(predict: Callable[[Data], Floats], X: Any, labels: list[Any], as_frame: bool) -> Any:
+    """For a Dask frame a frame with its index, which alone pairs the rows; else an array."""
+    lazy = lazy_predictions(X, partial(_predict, predict), labels)
+    return lazy.to_dask_dataframe(labels) if as_frame and isinstance(lazy, da.Array) else lazy

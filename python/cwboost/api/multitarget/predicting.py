@@ -16,9 +16,13 @@ from cwboost.api.multitarget.arguments import Mask, read_known
 from cwboost.api.multitarget.constraints import Constraints, read_constraints
 from cwboost.api.multitarget.errors import Errors, shifted_by_covariance
 from cwboost.api.multitarget.graph import Graph, Link
-from cwboost.api.multitarget.network import Network, is_built_in
+from cwboost.api.multitarget.network import Network
 from cwboost.api.multitarget.ranges import draws, intervals
-from cwboost.base.checks import flag, listed, number, warn, whole
+from cwboost.base.checks import choice, flag, listed, number, warn, whole
+from cwboost.api.multitarget.formulas import target_formulas
+from cwboost.export.description import Formulas
+from cwboost.export.formula import Value
+from cwboost.base.parameters import NestedParameters
 from cwboost.base.runtime import check_jobs
 from cwboost.base.typing import Data, Floats
 from cwboost.data.features import one_warning, require_columns
@@ -27,7 +31,7 @@ from cwboost.data.table import Table, is_dask
 MAX_DRAWN_CELLS = 2**28
 
 
-class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, NestedParameters):  # type: ignore[misc]
     n_jobs: int | None
     columns_: Columns
     estimators_: list[Any]
@@ -52,11 +56,7 @@ class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, BaseE
 
     def fitted_parts(self) -> dict[str, Any]:
         check_is_fitted(self)
-        if others := [type(one).__name__ for one in self.estimators_ if not is_built_in(one)]:
-            raise TypeError(
-                f"A file holds no code, so it cannot hold links of {others[0]}. "
-                "Use pickle, or CWBoostRegressor or CompboostRegressor as the estimator."
-            )
+        self._network.require_built_in("be saved but by pickle, as a file holds no code")
         return {
             "graph": self._network.graph,
             "estimators": self.estimators_,
@@ -100,6 +100,12 @@ class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, BaseE
         self._hold(network, labels, means, constraints, errors)
         self._covariance, self._picks_columns = covariance, True
         set_columns(self, columns)
+
+    def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
+        check_is_fitted(self)
+        choice("type", type, ["response"])
+        values = target_formulas(self._network, self._constraints, writer)
+        return dict(zip(self.target_names_, values, strict=True))
 
     @property
     def links_(self) -> list[Link]:
@@ -176,7 +182,7 @@ class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, BaseE
         if len(short := names[counts < least]):
             warn(
                 [
-                    f"This level needs {least:.0f} training rows, so it is not reached for {listed(short)}."
+                    f"The level needs {least:.0f} training rows, which {listed(short)} lack."
                 ]
             )
         return errors

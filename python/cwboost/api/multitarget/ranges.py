@@ -21,7 +21,7 @@ LEAST_BEYOND = 2
 
 @dataclass(frozen=True, eq=False)
 class _Pattern:
-    """New rows that know the same targets, and the errors that kept rows make with that knowledge."""
+    """New rows that know the same targets, and the kept rows' errors with that knowledge."""
 
     rows: Integers
     #: The kept rows' predictions, and their errors with draws in the gaps.

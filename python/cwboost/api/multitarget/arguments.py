@@ -22,8 +22,8 @@ from cwboost.data.rows import refuse_rows
 from cwboost.data.table import Table
 from cwboost.data.targets import checked_weights
 from cwboost.data.training import NONE
-from cwboost.data.vetting import refuse_leak, vet_training
 from cwboost.data.values import to_numbers
+from cwboost.data.vetting import refuse_leak, vet_training
 
 Mask: TypeAlias = NDArray[np.bool_]
 

@@ -41,9 +41,7 @@ def _predict_what_it_can(regressor: Any, X: Data) -> Floats:
         if X.shape[0] == 1:
             return np.full(1, np.nan)
     halves = np.array_split(np.arange(X.shape[0]), 2)
-    return np.concatenate(
-        [_predict_what_it_can(regressor, take_rows(X, rows)) for rows in halves]
-    )
+    return np.concatenate([_predict_what_it_can(regressor, take_rows(X, rows)) for rows in halves])
 
 
 class LinkFitter:
@@ -203,9 +201,7 @@ class LinkFitter:
             regressor = clone(template).set_params(**({"n_jobs": threads} if ours else {}))
             weights, groups = (v if v is None else v[train] for v in (rows.weights, all_groups))
             values = y.iloc[train] if ours else rows.Y[train, target]
-            regressor.fit(
-                take_rows(X, train), values, **fit_arguments(regressor, weights, groups)
-            )
+            regressor.fit(take_rows(X, train), values, **fit_arguments(regressor, weights, groups))
             return regressor
 
         def predict_fold(split: tuple[Integers, Integers], threads: int) -> Floats:

@@ -13,9 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from cwboost.api.estimators.arguments import record_names
 from cwboost.api.multitarget.arguments import labels_of, target_table
-from cwboost.api.multitarget.constraints import read_constraints
-
 from cwboost.api.multitarget.base import LinkedRegressor
+from cwboost.api.multitarget.constraints import read_constraints
 from cwboost.api.multitarget.graph import Graph
 from cwboost.base.checks import choice, listed, unknown, whole
 from cwboost.base.typing import Data, Integers, Name

@@ -22,7 +22,6 @@ from cwboost.data.table import Table
 from cwboost.losses.links import CustomLink, IdentityLink, LogitLink, LogLink
 from cwboost.losses.links import Link as LinkFunction
 from cwboost.model.additive import AdditiveModel
-from cwboost.model.effects import Effects
 
 
 def is_built_in(regressor: Any) -> bool:
@@ -83,7 +82,9 @@ def passed_model(fit: AdditiveModel, withheld: Collection[str]) -> AdditiveModel
         return fit
     if set(withheld).issuperset(fit.outcome.offset_columns):
         fit = replace(fit, outcome=replace(fit.outcome, offset=None, exposure=None))
-    kept = {j: c for j, c in fit.coefficients.items() if set(withheld).isdisjoint(fit.terms[j].features)}
+    kept = {
+        j: c for j, c in fit.coefficients.items() if set(withheld).isdisjoint(fit.terms[j].features)
+    }
     return fit if len(kept) == len(fit.coefficients) else replace(fit, coefficients=kept)
 
 

@@ -61,7 +61,9 @@ def _predict(predict: Callable[[Data], Floats], block: Data) -> Floats:
     return predictions
 
 
-def predict_lazily(predict: Callable[[Data], Floats], X: Any, labels: list[Any], as_frame: bool) -> Any:
+def predict_lazily(
+    predict: Callable[[Data], Floats], X: Any, labels: list[Any], as_frame: bool
+) -> Any:
     """For a Dask frame a frame with its index, which alone pairs the rows; else an array."""
     lazy = lazy_predictions(X, partial(_predict, predict), labels)
     return lazy.to_dask_dataframe(labels) if as_frame and isinstance(lazy, da.Array) else lazy

@@ -15,18 +15,18 @@ from cwboost.api.exporting import ExportableEstimator
 from cwboost.api.multitarget.arguments import Mask, read_known
 from cwboost.api.multitarget.constraints import Constraints, read_constraints
 from cwboost.api.multitarget.errors import Errors, shifted_by_covariance
+from cwboost.api.multitarget.formulas import target_formulas
 from cwboost.api.multitarget.graph import Graph, Link
 from cwboost.api.multitarget.network import Network
 from cwboost.api.multitarget.ranges import draws, intervals
 from cwboost.base.checks import choice, flag, listed, number, warn, whole
-from cwboost.api.multitarget.formulas import target_formulas
-from cwboost.export.description import Formulas
-from cwboost.export.formula import Value
 from cwboost.base.parameters import NestedParameters
 from cwboost.base.runtime import check_jobs
 from cwboost.base.typing import Data, Floats
 from cwboost.data.features import one_warning, require_columns
 from cwboost.data.table import Table, is_dask
+from cwboost.export.description import Formulas
+from cwboost.export.formula import Value
 
 MAX_DRAWN_CELLS = 2**28
 
@@ -180,11 +180,7 @@ class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, Neste
                 f"{need} needs out-of-fold errors, but {listed(names[counts == 0])} has none."
             )
         if len(short := names[counts < least]):
-            warn(
-                [
-                    f"The level needs {least:.0f} training rows, which {listed(short)} lack."
-                ]
-            )
+            warn([f"The level needs {least:.0f} training rows, which {listed(short)} lack."])
         return errors
 
     @overload

@@ -57,7 +57,9 @@ class Spread:
         ]
         if len(options) == 1:
             return options[0]
-        return min(options, key=lambda one: one.pinball_loss() * (1 + LEAST_GAIN * np.log2(one.bins)))
+        return min(
+            options, key=lambda one: one.pinball_loss() * (1 + LEAST_GAIN * np.log2(one.bins))
+        )
 
     def pinball_loss(self) -> float:
         predictions, errors, weights = self._given

@@ -50,7 +50,7 @@ def test_a_mistyped_label_is_pointed_out(typed):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (CSV + ",,,\n", r"'y' is missing.*row 120"),
+        (CSV + "Source: ours,,,\n", r"'y' is missing.*row 120"),
         (CSV.upper(), "Did you mean 'Y'"),
         (CSV.replace(",", ";"), "'a;b;g;y'"),
         (CSV.replace("\n", "\nkg,m,,-\n", 1), r"'y' is text.*'-'"),

@@ -75,7 +75,9 @@ def _estimator(make):
 
 def _chain(finish=lambda model: model):
     def fit(X, y, weights=None, **options):
-        Y = pd.DataFrame({"other": np.arange(len(y)) % 7 + 1.0, "y": y}, getattr(X, "index", None))
+        present = pd.notna(np.asarray(y))
+        other = np.where(present, (np.cumsum(present) - 1) % 7 + 1.0, np.nan)
+        Y = pd.DataFrame({"other": other, "y": y}, getattr(X, "index", None))
         chain = cw.RegressorChain(cw.CWBoostRegressor(**options) if options else None)
         chain = finish(chain.fit(X, Y, weights))
         return lambda X: chain.predict(X)[:, 1]

@@ -83,7 +83,8 @@ class Table:
     def sparse(self) -> csc_array[Any] | None:
         """The values that the columns `sparse_names` store, for screening. Never change it.
 
-        A pandas column's fill value counts as 0 here; `columns` gives the true values.
+        A pandas column's fill value counts as 0 here; `columns` gives the true values. Stored
+        values may be NaN.
         """
         return self._sparse[1] if self._sparse else None
 

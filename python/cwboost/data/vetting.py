@@ -112,16 +112,13 @@ def vet_training(table: Table, targets: Mapping[str, pd.Series[Any]], weights: F
 def _same_numbers(a: Floats, b: Floats) -> bool:
     """Whether one is the other in a shorter float, or rounded to some decimals."""
 
-    def close(x: Floats, y: Floats) -> bool:
-        return np.allclose(x, y, rtol=np.finfo(np.float16).eps, atol=1e-7 * np.abs(y).max())
+    def close(x: Floats, y: Floats, precision: float) -> bool:
+        # The second test keeps a far origin from making any two columns close.
+        near = np.allclose(x, y, precision, 1e-7 * np.abs(y).max())
+        return near and np.abs(x - y).max() < 0.1 * np.ptp(y)
 
-    # The second test keeps a large origin from making any two columns close.
-    if close(a, b) and np.abs(a - b).max() < 0.1 * np.ptp(b):
-        return True
-    return any(
-        np.allclose(x.round(digits), y, rtol=1e-7, atol=0)
-        for digits in range(8)
-        for x, y in ((a, b), (b, a))
+    return close(a, b, float(np.finfo(np.float16).eps)) or any(
+        close(x.round(digits), y, 0) for digits in range(8) for x, y in ((a, b), (b, a))
     )
 
 

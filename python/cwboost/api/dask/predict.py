@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -44,7 +44,7 @@ def block_predictor(
 
 def _with_index(
     predict_block: Callable[[Data], Labels],
-    columns: Sequence[Any] | None,
+    columns: list[Any] | None,
     block: pd.DataFrame,
     partition_info: Mapping[str, Any] | None = None,
 ) -> pd.Series[Any] | pd.DataFrame:
@@ -55,7 +55,7 @@ def _with_index(
 
 
 def lazy_predictions(
-    X: Any, predict_block: Callable[[Data], Labels], columns: Sequence[Any] | None = None
+    X: Any, predict_block: Callable[[Data], Labels], columns: list[Any] | None = None
 ) -> Any:
     """For a Dask array an array. For a frame a series, or a frame of those `columns`, with X's
     index: after a merge or a shuffle, nothing else would pair predictions with their rows."""

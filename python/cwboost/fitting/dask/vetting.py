@@ -114,7 +114,7 @@ def vet_partitions(
     if not usable or found.groups is not None or not is_count(cv):
         return rows, found
     sample = filled.map(partial(_sample, usable)).merge(_merge_samples)
-    observed = Observed(pd.factorize(sample.y)[0][:, None] * 1.0, np.empty(0), np.empty(0))
+    observed = Observed(pd.factorize(sample.y)[0][:, None].astype(float), np.empty(0), np.empty(0))
     columns = dict(zip(features, sample.values.T, strict=True))
     if find_copies(columns, observed, notes, found.count) is None:
         return rows, found

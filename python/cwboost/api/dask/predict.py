@@ -23,8 +23,13 @@ from cwboost.fitting.dask.partitions import Partitions, header, located
 def _predict(
     predict: Callable[[Model, Table], Labels], model: Model, names: list[str], block: Data
 ) -> Labels:
+    return predict(model, Table(block, names))
+
+
+def telling_client(predict_block: Callable[[Data], Labels], block: Data) -> Labels:
+    """Predict on a worker, and warn the client of what the data holds."""
     with gathered_notes() as notes:
-        predictions = predict(model, Table(block, names))
+        predictions = predict_block(block)
     if notes:
         # An ordinary warning would stay in the worker's log.
         distributed.warn(" ".join(notes), DataWarning)
@@ -59,6 +64,7 @@ def lazy_predictions(
 ) -> Any:
     """For a Dask array an array. For a frame a series, or a frame of those `columns`, with X's
     index: after a merge or a shuffle, nothing else would pair predictions with their rows."""
+    predict_block = partial(telling_client, predict_block)
     if not isinstance(X, da.Array):
         meta = _with_index(predict_block, columns, header(X))
         return X.map_partitions(partial(_with_index, predict_block, columns), meta=meta)

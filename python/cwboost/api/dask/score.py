@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score
 
-from cwboost.api.dask.predict import block_predictor
+from cwboost.api.dask.predict import block_predictor, telling_client
 from cwboost.api.estimators.base import SelfTuning
 from cwboost.api.model import Model
 from cwboost.base.typing import Data, Labels
@@ -31,7 +31,7 @@ def _tally(predict: Callable[[Data], Labels], has_classes: bool, rows: Rows) -> 
     table, column, weights = rows.weighted()
     if not table.rows:
         return _Tally()
-    predicted, weight = predict(table.data), weights.sum()
+    predicted, weight = telling_client(predict, table.data), weights.sum()
     if has_classes:
         right = accuracy_score(column, predicted, normalize=False, sample_weight=weights)
         return _Tally(weight, weight - right)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from cwboost.base.typing import Data, Floats, Integers
-from cwboost.data.containers.base import Container, as_floats, is_plain
+from cwboost.base.typing import Data
+from cwboost.data.containers.base import Container, is_plain
 from cwboost.data.containers.frames import Frame, OtherFrame, Records, decoded
 from cwboost.data.containers.matrices import Matrix, SparseMatrix
 

@@ -75,7 +75,7 @@ def test_bands_are_cut_where_asked():
     ("options", "message"),
     [
         ({"relativities": True}, "log scale"),
-        ({"base": {"g": "r"}}, "base level of 'g'"),
+        ({"base": {"g": "r"}}, "level of 'g'"),
         ({"base": {"gg": "_q"}}, "Did you mean 'g'"),
         ({"bands": {"a": [0.5, 0.2]}}, "rising"),
         ({"bands": {"g": 3}}, "factor"),
@@ -109,8 +109,8 @@ def test_calibration_is_weighted_and_on_the_response_scale():
     bins = model.calibration_table(data, bins=5)
     assert bins.rows.sum() == 400
     assert bins.predicted.is_monotonic_increasing
-    assert_allclose(bins.weight @ bins.observed, data.w @ data.y)
-    assert_allclose(bins.weight @ bins.predicted, data.w @ model.predict(data, "response"))
+    assert_allclose(bins.exposure @ bins.observed, data.w @ data.y)
+    assert_allclose(bins.exposure @ bins.predicted, data.w @ model.predict(data, "response"))
 
 
 def test_an_estimator_on_arrays_takes_targets_and_weights_apart():

@@ -1,1 +1,1 @@
-"""What a fitted model says: its effects, tables and report."""
+"""What a fitted model says, as tables, and edits to it."""

@@ -1,4 +1,4 @@
-"""Predictions against what was observed."""
+"""Predictions against what was observed, by the size of the prediction."""
 
 from __future__ import annotations
 
@@ -7,54 +7,53 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cwboost.base.checks import listed, whole
-from cwboost.base.typing import Data, Floats
-from cwboost.data.features import require_columns
+from cwboost.base.checks import whole
+from cwboost.base.typing import Floats, Integers
 from cwboost.data.observed import Observed
-from cwboost.data.table import Table
-from cwboost.explaining.bands import quantile_edges
-from cwboost.explaining.columns import beside, row_weights
-from cwboost.explaining.parts import present, score_labels
-from cwboost.model.additive import AdditiveModel
+from cwboost.explaining.bands import equal_bands
+from cwboost.explaining.sample import Sample
 
 
-def _binned(
-    fit: AdditiveModel, y: Floats, predicted: Floats, weights: Floats, bins: int
-) -> pd.DataFrame:
-    edges = quantile_edges(predicted, weights, bins)
-    cell = np.searchsorted(edges, predicted, side="right") - 1
-    weight = np.bincount(cell, weights)
-    mean = np.bincount(cell, weights * predicted) / weight
-    observed = np.bincount(cell, weights * y) / weight
-    if fit.outcome.loss.estimates != "mean":
-        # The constant that the loss would add to the bin's predictions.
-        loss = fit.outcome.loss.engine(None, "fixed")
-        for position in range(len(edges)):
-            rows = cell == position
-            targets = Observed(y[rows, None], weights[rows], predicted[rows]).engine()
-            observed[position] = mean[position] + loss.start(targets, predicted[rows])[0]
-    columns = {"rows": np.bincount(cell), "weight": weight, "predicted": mean, "observed": observed}
-    return pd.DataFrame(columns, pd.RangeIndex(1, len(edges) + 1, name="bin"))
+def residual_centres(sample: Sample, k: int, cell: Integers, count: int) -> Floats:
+    """By cell, what a loss that estimates no mean would add to its k-th prediction."""
+    y, expected, centres = sample.actual, sample.expected, np.full(count, np.nan)
+    for position, rows in pd.Series(cell).groupby(cell).indices.items():
+        observed = Observed(y[rows], sample.weights[rows], np.empty(0))
+        centres[position] = sample.model.outcome.loss.best_shift(observed, expected[rows])[k]  # type: ignore[index]
+    return centres
 
 
-def calibration_table(
-    fit: AdditiveModel, data: Data, target: Any, bins: int, sample_weight: Any
-) -> pd.DataFrame:
-    bins, outcome = whole("bins", bins, 1, 10_000), fit.outcome
-    if len(outcome.target) > 1:
-        raise ValueError(
-            f"Calibration needs one target column, but the model has {listed(outcome.target)}."
-        )
-    table = Table(data)
-    if target is None:
-        require_columns(table, outcome.target)
-    (name,) = outcome.target
-    column = table.series(name) if target is None else beside(data, table, target, "y")
-    observed = outcome.observe(table, {name: column}, row_weights(fit, data, table, sample_weight))
-    y, weights = observed.y[:, 0], observed.all_weights
-    predicted = outcome.loss.inverse_link(present(fit, fit.scores(observed.rows_of(table))))
-    labels: list[Any] = score_labels(fit)
-    if labels == [None]:
-        return _binned(fit, y, predicted[:, 0], weights, bins)
-    by_class = [_binned(fit, y == k, one, weights, bins) for k, one in enumerate(predicted.T)]
-    return pd.concat(by_class, keys=labels, names=["class"])
+def cell_sizes(sample: Sample, cell: Integers, count: int) -> dict[str, Any]:
+    sums = {name: np.bincount(cell, size, count) for name, size in sample.sizes.items()}
+    return {"rows": np.bincount(cell, minlength=count), **sums}
+
+
+def stacked(sample: Sample, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The tables of each class or quantile as one."""
+    if sample.response_labels == [None]:
+        return tables[0]
+    name = "score" if sample.model.outcome.classes is None else "class"
+    return pd.concat(tables, keys=sample.response_labels, names=[name])
+
+
+def _binned(sample: Sample, k: int, bins: int) -> pd.DataFrame:
+    # Sorted by their totals, rows would show a lift that is only their exposure.
+    rates = sample.expected if sample.exposure is None else sample.responses(sample.term_scores)
+    codes, values = pd.factorize(rates[:, k], sort=True)
+    starts = equal_bands(np.bincount(codes, sample.mass), bins)
+    cell, count = np.searchsorted(starts, np.arange(len(values)), "right")[codes], len(starts) + 1
+    table = pd.DataFrame(cell_sizes(sample, cell, count))
+    mass = table.iloc[:, -1]
+    table["predicted"] = np.bincount(cell, sample.weights * sample.expected[:, k]) / mass
+    if sample.model.outcome.loss.estimates == "mean":
+        table["observed"] = np.bincount(cell, sample.weights * sample.actual[:, k]) / mass
+    else:
+        table["observed"] = table["predicted"] + residual_centres(sample, k, cell, count)
+    table = table[mass > 0]
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="bin"))
+
+
+def calibration_table(sample: Sample, bins: int) -> pd.DataFrame:
+    bins = whole("bins", bins, 1, 10_000)
+    sample.require_one_target()
+    return stacked(sample, [_binned(sample, k, bins) for k in range(sample.expected.shape[1])])

@@ -1,14 +1,19 @@
-"""Why one row gets its score."""
+"""Why a row gets its score."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cwboost.base.checks import choice, whole
+from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data
 from cwboost.data.table import Table
+from cwboost.explaining.parts import present, score_labels, score_position, used_parts
+from cwboost.model.additive import AdditiveModel
 from cwboost.model.fitted import FittedModel
 
 
@@ -33,3 +38,30 @@ def contributions(model: FittedModel, row: Table) -> pd.DataFrame:
     fixed = parts[parts.index("intercept") :]
     by_size = table.drop(fixed).abs().max(axis=1).sort_values(ascending=False, kind="stable")
     return table.loc[[*fixed, *by_size.index]].rename_axis("part")
+
+
+def reason_codes(
+    model: AdditiveModel, data: Data, top: int, direction: str, score: Any, n_jobs: int | None
+) -> pd.DataFrame:
+    """The table of `Model.reason_codes`."""
+    top = whole("top", top, 1)
+    choice("direction", direction, ("either", "up", "down"))
+    table, columns = model.read(data, n_jobs)
+    labels, effects, rows = score_labels(model), model.effects, np.arange(table.rows)
+    threads = thread_count(n_jobs, table.rows * len(model.coefficients))
+    result: dict[str, Any] = {}
+    chosen: Any = 0 if score is None else score_position(labels, score)
+    if score is None and labels != [None]:
+        chosen = present(model, effects.total(columns, table.rows, threads)).argmax(axis=1)
+        result["score"] = np.array(labels)[chosen]
+    # Base-learners carry shares of the constant, which are no reasons.
+    means = {part.name: part.mean() for part in used_parts(model)}
+    parts = np.empty((table.rows, len(means)))
+    for j, values in enumerate(effects.by_group(columns, table.rows, threads)):
+        parts[:, j] = present(model, values - means[effects.group_names[j]])[rows, chosen]
+    sizes = np.abs(parts) if direction == "either" else parts if direction == "up" else -parts
+    for rank, j in enumerate(np.argsort(-sizes, axis=1, kind="stable")[:, :top].T, 1):
+        counts = sizes[rows, j] > 0
+        result[f"reason_{rank}"] = np.where(counts, np.array(effects.group_names, object)[j], None)
+        result[f"contribution_{rank}"] = np.where(counts, parts[rows, j], np.nan)
+    return pd.DataFrame(result, table.index)

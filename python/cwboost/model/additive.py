@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from cwboost.base.checks import warn
 from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data, Floats
-from cwboost.data.features import Feature, Notes, read_features
+from cwboost.data.features import Feature, Notes, read_features, require_columns
 from cwboost.data.table import Table
 from cwboost.losses.links import Link
 from cwboost.model.effects import Effects, group_names
 from cwboost.model.outcome import Outcome
-from cwboost.model.single_row import RowReader
 from cwboost.model.terms import Term
+
+_NUMBER = Feature("")
+#: With more features, it pays to ask whether a table is sparse.
+_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +70,6 @@ class AdditiveModel:
                 groups[names[frozenset(term.features)]].append(j)
         return groups
 
-    @cached_property
-    def _row_reader(self) -> RowReader:
-        return RowReader(self.features, self.outcome)
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
@@ -81,15 +82,35 @@ class AdditiveModel:
                 f"with {self.array_widths[0]}. Pass the same columns in the same order."
             )
         notes = Notes()
-        threads = thread_count(n_jobs, table.rows * len(self.features))
-        columns = read_features(table, list(self.features.values()), notes, threads)
+        features = list(self.features.values())
+        # A column becomes dense when it is read, so of a sparse table only those in use are.
+        if len(features) > _WIDE and table.sparse is not None:
+            require_columns(table, list(self.features))
+            used = {name for j in self.coefficients for name in self.terms[j].features}
+            features = [feature for feature in features if feature.name in used]
+        threads = thread_count(n_jobs, table.rows * len(features))
+        columns = read_features(table, features, notes, threads)
         warn(notes.sentences())
         return table, columns
 
+    def _scores_of_row(self, row: Mapping[Any, Any]) -> Floats | None:
+        """Without pandas; None if a value needs a conversion, a warning or an error."""
+        outcome = self.outcome
+        values = [one.plain_value(row.get(name, ...)) for name, one in self.features.items()]
+        offset = 0.0 if outcome.offset is None else _NUMBER.plain_value(row.get(outcome.offset))
+        size = 1.0 if outcome.exposure is None else _NUMBER.plain_value(row.get(outcome.exposure))
+        if None in values or offset is None or size is None or size <= 0:
+            return None
+        columns = dict(zip(self.features, np.array(values, float)[:, None], strict=True))
+        scores = self.effects.total(columns, 1)
+        if outcome.offset is not None or outcome.exposure is not None:
+            scores += np.log(float(size)) + float(offset)
+        return scores
+
     def scores(self, data: Data, n_jobs: int | None = None) -> Floats:
         """Rows × scores, any offset included."""
-        if isinstance(data, dict) and (row := self._row_reader.read(data)) is not None:
-            return self.effects.total(row[0], 1) + row[1]
+        if isinstance(data, dict) and (scores := self._scores_of_row(data)) is not None:
+            return scores
         table, columns = self.read(data, n_jobs)
         offset = self.outcome.read_offset(table)
         threads = thread_count(n_jobs, table.rows * len(self.coefficients))

@@ -14,7 +14,6 @@ from cwboost.data.table import Table
 from cwboost.losses.base import Loss
 from cwboost.losses.survival import SurvivalLoss
 from cwboost.model.additive import AdditiveModel
-from cwboost.model.effects import group_names
 from cwboost.model.history import Snapshot
 from cwboost.model.terms import own_scale
 
@@ -224,17 +223,6 @@ class FittedModel:
         now = self.snapshot
         logs = {name: values[1 : now.iteration + 1] for name, values in now.history.logs.items()}
         return pd.DataFrame({"_iterations": np.arange(1, now.iteration + 1)} | logs)
-
-    def get_feature_importance(self) -> pd.Series[float]:
-        """The summed drop in training risk, by feature or pair in the model, largest first."""
-        model = self.additive
-        used = [j for j in model.coefficients if model.terms[j].features]
-        names = group_names(model.terms)
-        totals = dict.fromkeys(model.effects.group_names, 0.0)
-        for j in used:
-            totals[names[frozenset(model.terms[j].features)]] += model.importance[j]
-        importance = pd.Series(totals, dtype=float, name="risk reduction").rename_axis("feature")
-        return importance.sort_values(ascending=False, kind="stable")
 
     def describe(self) -> dict[str, str]:
         model = self.additive

@@ -3,78 +3,95 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from cwboost import _core
 from cwboost.base.checks import whole
 from cwboost.base.typing import Floats
 from cwboost.explaining.grids import Grid
-from cwboost.explaining.parts import Part, score_labels
+from cwboost.explaining.occupancy import marginal, shapes_of, support
+from cwboost.explaining.parts import Part, score_labels, score_position
+from cwboost.explaining.sample import Sample
 from cwboost.losses.functional import LossFunctional
 from cwboost.model.history import History, Snapshot
-from cwboost.plots.canvas import COLORS, on_scale, score_position
-from cwboost.plots.marks import Series, draw_series, draw_surface
+from cwboost.plots.canvas import on_scale
+from cwboost.plots.interactions import draw_pair, draw_triple
+from cwboost.plots.marks import Effect, Series, draw_series
+from cwboost.plots.observations import draw_rows
+from cwboost.plots.scales import Scale
 
 
-def _effect_label(part: Part, score: Any = None) -> str:
-    what = "Effect" if part.multiplier is None else f"Effect of a unit of {part.multiplier}"
+@dataclass(frozen=True)
+class View:
+    """How an effect is to be shown."""
+
+    score: Any = None
+    center: bool = True
+    as_ratios: bool = False
+    #: Rows to show beside it.
+    sample: Sample | None = None
+
+
+def _label(part: Part, view: View, score: Any = None) -> str:
+    what = "Relativity" if view.as_ratios else "Effect"
+    what = what if part.multiplier is None else f"{what} of a unit of {part.multiplier}"
     what = what if part.curve is None else f"Coefficient of {part.name}"
-    return on_scale(what if score is None else f"{what} on {score}", part.fit)
+    what = what if score is None else f"{what} on {score}"
+    return what if view.as_ratios else on_scale(what, part.model)
 
 
-def _one_score(part: Part, values: Floats, score: Any) -> tuple[int, str]:
+def _one_score(part: Part, values: Floats, view: View) -> tuple[int, str]:
     """The score asked for, or else the one that the part moves most, and the axis label."""
-    labels = score_labels(part.fit)
+    labels = score_labels(part.model)
     moved = np.abs(values).reshape(-1, len(labels)).max(axis=0)
-    position = int(moved.argmax()) if score is None else score_position(labels, score)
-    return position, _effect_label(part, labels[position])
+    position = int(moved.argmax()) if view.score is None else score_position(labels, view.score)
+    return position, _label(part, view, labels[position])
 
 
-def _draw_pair(
-    ax: Axes | None, grids: tuple[Grid, ...], values: Floats, band: Floats | None, effect: str
+def _draw_single(
+    ax: Axes | None, part: Part, effect: Effect, series: Series, view: View, scores: list[int]
 ) -> Axes:
-    # The factor, or the smaller of two, comes second: it names the curves or the rows.
-    if grids[0].feature.is_factor and (
-        not grids[1].feature.is_factor or len(grids[0].points) < len(grids[1].points)
-    ):
-        grids, values = grids[::-1], values.T
-        band = None if band is None else band.swapaxes(1, 2)
-    first, second = grids
-    if second.feature.is_factor and len(second.points) <= len(COLORS):
-        series = Series(values, second.labels.tolist(), second.feature.name, band=band)
-        return draw_series(ax, first, series, effect)
-    if band is not None:
-        raise ValueError("This effect is a surface, which has no room for bands. See interval.")
-    return draw_surface(ax, grids, values, effect)
+    scale = Scale(part.grids[0], effect.values)
+    ax = draw_series(ax, scale, effect, series)
+    if view.sample is not None and len(part.inputs) == 1:
+        draw_rows(ax, scale, part, view.sample, effect, scores, view.center)
+    return ax
+
+
+def _draw(part: Part, values: Floats, band: Floats | None, view: View, ax: Axes | None) -> Axes:
+    model, grids, labels = part.model, part.grids, score_labels(part.model)
+    effect = Effect(values, _label(part, view), band, as_ratios=view.as_ratios)
+    if len(grids) == 1 and len(labels) > 1 and view.score is None:
+        if isinstance(loss := model.outcome.loss, LossFunctional):
+            return draw_pair(ax, (*grids, Grid.along("t of the target", loss.grid)), effect)
+        series = Series(labels, "Quantile" if model.outcome.classes is None else model.target_label)
+        return _draw_single(ax, part, effect, series, view, list(range(len(labels))))
+    k, text = _one_score(part, values, view)
+    effect = replace(effect, label=text)
+    if len(grids) == 1:
+        return _draw_single(ax, part, effect.mapped(lambda v: v[..., [k]]), Series(), view, [k])
+    rows = None if view.sample is None else (view.sample.columns, view.sample.weights)
+    covered = support(part.terms, part.features, [grid.points for grid in grids], rows)
+    effect = replace(effect.mapped(lambda values: values[..., k]), support=covered)
+    if len(grids) == 2:
+        return draw_pair(ax, grids, effect)
+    marginals = {name: marginal(shapes_of(name, part.terms)[0]) for name in part.features}
+    return draw_triple(ax, grids, effect, marginals)
 
 
 def draw_effect(
     part: Part, values: Floats, band: Floats | None, score: Any, ax: Axes | None
 ) -> Axes:
     """`values` are as `Part.values` gives them, and `band` stacks their lower and upper ends."""
-    labels = score_labels(part.fit)
-    if len(part.grids) == 1 and len(labels) > 1 and score is None:
-        outcome = part.fit.outcome
-        if isinstance(outcome.loss, LossFunctional):
-            along = Grid.along("t of the target", outcome.loss.grid)
-            return _draw_pair(ax, (*part.grids, along), values, band, _effect_label(part))
-        series = Series(values, labels, outcome.target[0], band=band)
-        return draw_series(ax, part.grids[0], series, _effect_label(part))
-    k, effect = _one_score(part, values, score)
-    if len(part.grids) == 2:
-        own_band = None if band is None else band[..., k]
-        return _draw_pair(ax, part.grids, values[..., k], own_band, effect)
-    series = Series(values[..., [k]], band=None if band is None else band[..., [k]])
-    return draw_series(ax, part.grids[0], series, effect)
+    return _draw(part, values, band, View(score), ax)
 
 
 def _has_line_and_curve(part: Part) -> bool:
-    kinds = {term.inputs[0].axis.shape.kind for term in part.terms if len(term.inputs) == 1}
-    return kinds == {_core.AxisKind.polynomial, _core.AxisKind.spline}
+    kinds = {term.kind for term in part.terms}
+    return bool(kinds & {"linear", "polynomial"} and kinds & {"spline", "nonlinear"})
 
 
 def _iterations(history: History, iters: int | Iterable[int]) -> list[int]:
@@ -86,29 +103,30 @@ def _iterations(history: History, iters: int | Iterable[int]) -> list[int]:
 
 def plot_effect(
     part: Part,
-    now: Snapshot | None,
-    iters: int | Iterable[int] | None = None,
-    score: Any = None,
-    center: bool = True,
+    view: View,
     ax: Axes | None = None,
+    now: Snapshot | None = None,
+    iters: int | Iterable[int] | None = None,
 ) -> Axes:
-    models, iterations = [part.fit], []
+    models, iterations = [part.model], []
     if now is not None and iters is not None:
         iterations = _iterations(now.history, iters)
         models = [now.history.at(m) for m in iterations]
     last = models[-1].coefficients
-    values = part.values(last, center)
+    values = part.values(last, view.center)
     if iters is not None and len(part.grids) == 1:
-        stages = [part.values(model.coefficients, center) for model in models[:-1]]
-        stacked = np.stack([*stages, values], axis=1)
-        series = Series(stacked, iterations, "Iteration", ordered=True)
+        stages = [*(part.values(model.coefficients, view.center) for model in models[:-1]), values]
+        series = Series(iterations, "Iteration", ordered=True)
     elif len(iterations) > 1:
-        raise ValueError(f"{part.name!r} is a pair, so it is drawn for one iteration at a time.")
-    elif _has_line_and_curve(part) and (score is not None or values.shape[-1] == 1):
-        pieces = [part.values({j: last[j]} if j in last else {}, center) for j in part.positions]
-        names = ["sum", *(term.name for term in part.terms)]
-        series = Series(np.stack([values, *pieces], axis=1), names, summed=True)
+        raise ValueError(
+            f"{part.name!r} is an interaction, so it is drawn one iteration at a time."
+        )
+    elif _has_line_and_curve(part) and (view.score is not None or values.shape[-1] == 1):
+        own = [{j: last[j]} if j in last else {} for j in part.positions]
+        stages = [values, *(part.values(one, view.center) for one in own)]
+        series = Series(["sum", *(term.name for term in part.terms)], summed=True)
     else:
-        return draw_effect(part, values, None, score, ax)
-    k, effect = _one_score(part, values, score)
-    return draw_series(ax, part.grids[0], replace(series, values=series.values[..., k]), effect)
+        return _draw(part, values, None, view, ax)
+    k, text = _one_score(part, values, view)
+    effect = Effect(np.stack(stages, axis=1)[..., k], text, as_ratios=view.as_ratios)
+    return _draw_single(ax, part, effect, series, view, [k])

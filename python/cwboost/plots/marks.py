@@ -2,146 +2,183 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_rgb
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter
 
-from cwboost.base.typing import Floats, Integers
-from cwboost.explaining.grids import Grid, as_given
-from cwboost.plots.canvas import FAINT, GREY, canvas, colors, label, legend, name_bars, name_ticks
+from cwboost.base.typing import Floats
+from cwboost.explaining.grids import Grid
+from cwboost.plots.canvas import GREY, canvas, colors, label, legend
+from cwboost.plots.scales import MOST_LEVELS, Scale
 
-MOST_LEVELS = 25
-_TIME_UNITS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+#: Where an effect's support is below this, it is drawn faintly.
+_SUPPORTED = 0.5
+#: Up to this many corners of a broken line get a dot each.
+_MOST_DOTS = 12
+_NO_ROWS = "#dcdcdc"
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
-    """Effects over one grid: `values` is points × series, and `band` its lower and upper ends."""
+class Effect:
+    """Scores with a dimension for each grid, and for several series a last one for those."""
 
     values: Floats
+    label: str
+    #: The lower and upper ends, stacked.
+    band: Floats | None = None
+    #: From 0, where there were no rows, to 1.
+    support: Floats | None = None
+    #: Whether exp(values) is shown.
+    as_ratios: bool = False
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> Effect:
+        """The effect with its dimensions cut or moved."""
+        band = None if self.band is None else np.stack([change(end) for end in self.band])
+        support = None if self.support is None else change(self.support)
+        return replace(self, values=change(self.values), band=band, support=support)
+
+    def shown(self, scores: Any) -> Any:
+        return np.exp(scores) if self.as_ratios else scores
+
+    @property
+    def supported(self) -> Any:
+        return (
+            np.ones(self.values.shape, bool) if self.support is None else self.support >= _SUPPORTED
+        )
+
+    @property
+    def reach(self) -> float:
+        """The largest size where there were rows."""
+        return float(np.abs(self.values[self.supported]).max(initial=0)) or 1.0
+
+
+@dataclass(frozen=True)
+class Series:
+    """What tells several curves, or several bars of a level, apart."""
+
     names: Sequence[object] = ()
     title: str = ""
-    #: Whether the series follow each other, as iterations do.
+    #: Whether they follow each other, as iterations do.
     ordered: bool = False
-    band: Floats | None = None
     #: Whether the first is the sum of the others.
     summed: bool = False
 
 
-def _scale(axis: Axis, grid: Grid, values: Floats) -> Any:
-    """Label a numeric axis, and return the values in its units."""
-    feature = grid.feature
-    if feature.kind == "number":
-        label(axis, feature.name)
-        return values
-    if feature.kind == "duration":
-        longest = np.nanmax(np.abs(grid.points))
-        unit = next((unit for unit, size in _TIME_UNITS.items() if longest >= 3 * size), "seconds")
-        label(axis, f"{feature.name} ({unit})")
-        return values / _TIME_UNITS[unit]
-    label(axis, feature.name + " (UTC)" * (feature.kind == "zoned datetime"))
-    locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-    axis.set_major_locator(locator)
-    axis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    return dates.date2num(as_given(feature, values).to_numpy("datetime64[us]"))  # type: ignore[no-untyped-call]
+def as_bars(grid: Grid) -> bool:
+    return grid.feature.is_factor and not grid.feature.ordered
 
 
-def _leading_levels(grid: Grid, values: Floats) -> tuple[Integers, str]:
-    """The levels to show, which are those of largest effect if there are many, and a label."""
-    count, name = len(values), grid.feature.name
-    if count <= MOST_LEVELS:
-        return np.arange(count), name
-    flat = values.reshape(count, -1)
-    largest = np.argsort(-np.abs(flat).max(axis=1), kind="stable")[:MOST_LEVELS]
-    shown = largest[np.argsort(-flat[largest].mean(axis=1), kind="stable")]
-    return shown, f"{name} ({MOST_LEVELS} of {count:,} levels)"
-
-
-def _curves(ax: Axes, grid: Grid, series: Series, palette: list[Any]) -> list[Artist]:
-    known = ~np.isnan(grid.points)
-    x = _scale(ax.xaxis, grid, grid.points[known])
-    # The effect of a missing value stands apart, to the right of the curve.
-    apart = x[-1] + 0.08 * ((x[-1] - x[0]) or 1)
+def _curves(
+    ax: Axes, scale: Scale, effect: Effect, series: Series, palette: list[Any]
+) -> list[Artist]:
+    grid, joined, x = scale.grid, scale.joined, scale.x
+    is_factor, points = grid.feature.is_factor, grid.points[:joined]
+    inside = is_factor | ((points >= grid.body[0]) & (points <= grid.body[1]))
+    few = len(grid.corners) <= _MOST_DOTS and not grid.stepped
+    dots = np.isin(points, np.append(grid.corners if few else [], grid.far)) | (joined == 1)
+    dots |= is_factor and joined <= MOST_LEVELS
+    line: dict[str, Any] = {"drawstyle": "steps-post" if grid.stepped else "default"}
     handles: list[Artist] = []
     for k, color in enumerate(palette):
-        values = series.values[:, k]
-        style = "o" if len(x) == 1 else "--" if series.summed and k else "-"
-        handles += ax.plot(x, values[known], style, color=color)
-        if series.band is not None:
-            ax.fill_between(x, *series.band[:, known, k], color=color, alpha=0.2, linewidth=0)
-        if not known.all():
-            ax.plot(apart, values[-1], "o", color=color, markersize=4)
-            if series.band is not None:
-                ax.vlines(apart, *series.band[:, -1, k], color=color, alpha=0.5)
-    if not known.all():
-        top = ax.get_xaxis_transform()
-        ax.vlines(apart, 0, 1, transform=top, color=FAINT, linestyle=":", linewidth=0.8, zorder=0)
-        ax.text(apart, 1, "missing", transform=top, ha="center", va="bottom", size="small")
-    rug = _scale(ax.xaxis, grid, grid.rug)
-    ax.vlines(rug, 0, 0.025, transform=ax.get_xaxis_transform(), color=GREY, linewidth=0.6)
+        y, supported = effect.shown(effect.values[:, k]), effect.supported[:, k]
+        firm = inside & supported[:joined]
+        style = "--" if series.summed and k else "-"
+        handles += ax.plot(
+            x[:joined], np.where(firm, y[:joined], np.nan), style, color=color, **line
+        )
+        marked = np.append(dots, np.ones(len(x) - joined, bool)) & supported
+        if marked.any():
+            ax.plot(x[marked], y[marked], "o", color=color, markersize=4)
+        if not firm.all():
+            (faint,) = ax.plot([], [], ":", color=color, linewidth=1, alpha=0.6, **line)
+            faint.set_data(x[:joined], y[:joined])  # afterwards, so that it sets no limits
+            ax.update_datalim(np.column_stack([x, y]), updatey=False)
+        if effect.band is not None:
+            ends, step = effect.shown(effect.band[..., k]), "post" if grid.stepped else None
+            shade: dict[str, Any] = {"color": color, "alpha": 0.2, "linewidth": 0, "step": step}
+            ax.fill_between(x[:joined], *ends[:, :joined], where=firm, **shade)
+            alone = marked & ~np.append(firm & (joined > 1), np.zeros(len(x) - joined, bool))
+            ax.vlines(x[alone], *ends[:, alone], color=color, alpha=0.5)
+    if len(rug := grid.rug):
+        ticks = scale.place(rug[((rug >= grid.body[0]) & (rug <= grid.body[1]))])
+        ax.vlines(ticks, 0, 0.025, transform=ax.get_xaxis_transform(), color=GREY, linewidth=0.6)
     ax.margins(y=0.08)
     return handles
 
 
-def _bars(ax: Axes, grid: Grid, series: Series, palette: list[Any]) -> list[Artist]:
-    shown, name = _leading_levels(grid, series.values)
-    height = 0.75 / len(palette)
-    handles: list[Artist] = []
+def _bars(
+    ax: Axes, scale: Scale, effect: Effect, series: Series, palette: list[Any]
+) -> list[Artist]:
+    effect, height = effect.mapped(lambda values: values[scale.shown]), 0.75 / len(palette)
+    zero = effect.shown(0)
     for k, color in enumerate(palette):
-        y = np.arange(len(shown)) - 0.375 + (k + 0.5) * height
-        handles.append(ax.barh(y, series.values[shown, k], height, color=color)[0])
-        if series.band is not None:
-            ax.hlines(y, *series.band[:, shown, k], color="black", linewidth=1)
-    ax.axvline(0, color=GREY, linewidth=0.8)
+        y, firm = scale.x - 0.375 + (k + 0.5) * height, effect.supported[:, k]
+        bars = ax.barh(y, effect.shown(effect.values[:, k]) - zero, height, zero, color=color)
+        for position in np.flatnonzero(~firm):
+            bars[position].set_alpha(0.2)
+        if effect.band is not None:
+            ax.hlines(y, *effect.shown(effect.band[..., k]), color="black", linewidth=1)
+    ax.axvline(zero, color=GREY, linewidth=0.8)
     ax.use_sticky_edges = False
-    name_bars(ax, grid.labels[shown].tolist())
-    label(ax.yaxis, name)
-    return handles
+    ax.set_ylim(len(scale.x) - 0.4, -0.6)
+    return [Patch(color=color) for color in palette]
 
 
-def draw_series(ax: Axes | None, grid: Grid, series: Series, effect: str) -> Axes:
-    count, is_factor = series.values.shape[1], grid.feature.is_factor
-    ax = canvas(ax, is_factor * min(len(grid.points) * (1 + count // 3), MOST_LEVELS))
-    palette = colors(count, series.ordered)
-    handles = (_bars if is_factor else _curves)(ax, grid, series, palette)
-    label(ax.xaxis if is_factor else ax.yaxis, effect)
+def draw_series(ax: Axes | None, scale: Scale, effect: Effect, series: Series) -> Axes:
+    """`effect` is points × series."""
+    count, bars = effect.values.shape[1], as_bars(scale.grid)
+    ax = canvas(ax, bars * min(len(scale.x) * (1 + count // 3), MOST_LEVELS))
+    handles = (_bars if bars else _curves)(ax, scale, effect, series, colors(count, series.ordered))
+    scale.dress(ax.yaxis if bars else ax.xaxis)
+    label(ax.xaxis if bars else ax.yaxis, effect.label)
     if len(series.names):
         step = -(-count // 10)  # many series have a gradient of colours, so a few name them all
         legend(ax, handles[::step], series.names[::step], series.title)
     return ax
 
 
-def _surface_axis(axis: Axis, grid: Grid, values: Floats) -> tuple[Integers, Any]:
-    """Which points to show, and where."""
-    if not grid.feature.is_factor:
-        shown = np.flatnonzero(~np.isnan(grid.points))
-        return shown, _scale(axis, grid, grid.points[shown])
-    shown, name = _leading_levels(grid, values)
-    upright = axis is axis.axes.xaxis and len(shown) > 4
-    name_ticks(axis, grid.labels[shown].tolist(), rotation=90 * upright, fontsize="small")
-    label(axis, name)
-    return shown, np.arange(len(shown))
+def draw_surface(
+    ax: Axes | None, across: Scale, up: Scale, effect: Effect, reach: float
+) -> tuple[Axes, ScalarMappable]:
+    """It fades to grey where there were no rows, and is hatched where its band holds 0."""
+    levels = len(up.x) * up.grid.feature.is_factor
+    ax = canvas(ax, min(levels, MOST_LEVELS) * (levels > 10))
+    effect = effect.mapped(lambda values: values[np.ix_(across.shown, up.shown)].T)
+    norm = Normalize(-reach, reach)
+    for columns, x in across.edges():
+        for rows, y in up.edges():
+            piece = effect.mapped(lambda values: values[rows, columns])  # noqa: B023
+            cells: dict[str, Any] = {"rasterized": True, "antialiased": False, "linewidth": 0}
+            mesh = ax.pcolormesh(x, y, piece.values, cmap="RdBu_r", norm=norm, **cells)
+            if piece.support is not None and (piece.support < 1).any():
+                veil = np.empty((*piece.values.shape, 4))
+                veil[..., :3], veil[..., 3] = to_rgb(_NO_ROWS), 1 - piece.support
+                ax.pcolormesh(x, y, veil, **cells)
+            if piece.band is not None and (unsure := piece.band.prod(axis=0) <= 0).any():
+                holes = np.ma.masked_where(~unsure, piece.values)
+                ax.pcolor(x, y, holes, hatch="////", facecolor="none", edgecolor=GREY, linewidth=0)
+    grids, curve = (across.grid, up.grid), np.s_[: up.joined, : across.joined]
+    inner = np.ma.masked_where(~effect.supported[curve], effect.values[curve])
+    smooth = not any(grid.feature.is_factor or grid.stepped for grid in grids)
+    if smooth and min(inner.shape) > 1 and inner.count() and np.ptp(inner.compressed()) > 0:
+        heights = np.linspace(-reach, reach, 9)[1:-1]
+        x, y = across.x[: across.joined], up.x[: up.joined]
+        ax.contour(x, y, inner, heights, colors="black", linewidths=0.4, alpha=0.4)
+    across.dress(ax.xaxis)
+    up.dress(ax.yaxis)
+    return ax, mesh
 
 
-def draw_surface(ax: Axes | None, grids: Sequence[Grid], values: Floats, effect: str) -> Axes:
-    levels = min(len(grids[1].points), MOST_LEVELS) * grids[1].feature.is_factor
-    ax = canvas(ax, levels * (levels > 10))
-    across, x = _surface_axis(ax.xaxis, grids[0], values)
-    up, y = _surface_axis(ax.yaxis, grids[1], values.T)
-    shown = values[np.ix_(across, up)].T
-    reach = np.abs(shown).max() or 1
-    smooth = min(shown.shape) > 1 and not any(grid.feature.is_factor for grid in grids)
-    mesh = ax.pcolormesh(
-        x, y, shown, shading="gouraud" if smooth else "nearest", cmap="RdBu_r",
-        vmin=-reach, vmax=reach, rasterized=True,
-    )  # fmt: skip
-    if smooth and np.ptp(shown) > 0:
-        ax.contour(x, y, shown, colors="black", linewidths=0.4, alpha=0.5)
-    label(ax.figure.colorbar(mesh, ax=ax).ax.yaxis, effect)
-    return ax
+def colour_bar(ax: Axes, mesh: ScalarMappable, effect: Effect) -> None:
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.04, 1)))
+    if effect.as_ratios:
+        bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda score, _: f"{np.exp(score):.3g}"))
+    label(bar.ax.yaxis, effect.label)

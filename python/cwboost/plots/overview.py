@@ -9,43 +9,56 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cwboost.base.checks import whole
+from cwboost.explaining.importance import risk_importance
 from cwboost.explaining.parts import Part
-from cwboost.model.fitted import FittedModel
-from cwboost.plots.effects import plot_effect
+from cwboost.model.additive import AdditiveModel
+from cwboost.plots.effects import View, plot_effect
+from cwboost.plots.marks import as_bars
 
 
-def leading_parts(model: FittedModel, count: int) -> list[Part]:
-    """The most important features and pairs that can be drawn."""
+def leading_parts(model: AdditiveModel, count: int) -> list[Part]:
+    """The most important parts that can be drawn. Those that need a row of panels come last."""
     count = whole("num_feat", count, 1, 100)
     parts: list[Part] = []
-    for name in model.get_feature_importance().index:
-        if len(parts) < count and (part := Part.named(model.additive, name)).drawable:
+    for name in risk_importance(model).index:
+        if len(parts) < count and (part := Part.named(model, name)).drawable:
             parts.append(part)
-    return parts
+    return sorted(parts, key=needs_a_row)
 
 
-def draw_on_one_scale(parts: Sequence[Part], axes: Sequence[Axes]) -> None:
-    """The effects of single features share their limits, so that a small one looks small."""
+def needs_a_row(part: Part) -> bool:
+    return len(part.grids) > 2
+
+
+def share_scale(parts: Sequence[Part], axes: Sequence[Axes]) -> None:
+    """Give the effects of single features one range, so that a small one looks small."""
     scales = []
     for part, ax in zip(parts, axes, strict=True):
-        plot_effect(part, None, ax=ax)
-        alone = len(part.features) == 1 and part.multiplier is None
-        if alone and part.fit.outcome.loss.target_kind != "curve":
-            bars = part.grids[0].feature.is_factor
+        if len(part.inputs) == 1 and part.model.outcome.loss.target_kind != "curve":
+            bars = as_bars(part.grids[0])
             scales.append((ax.get_xlim(), ax.set_xlim) if bars else (ax.get_ylim(), ax.set_ylim))
     limits = np.array([own for own, _ in scales])
     for _, set_limits in scales:
         set_limits(limits.min(), limits.max())
 
 
-def plot_effects(model: FittedModel, num_feat: int, columns: int) -> Figure:
+def plot_effects(model: AdditiveModel, num_feat: int, columns: int, view: View) -> Figure:
     import matplotlib.pyplot as plt
 
     parts = leading_parts(model, num_feat)
     if not parts:
         raise ValueError("The model has no effect to draw at this iteration.")
-    columns = min(whole("columns", columns, 1), len(parts))
-    rows = -(-len(parts) // columns)
-    figure = plt.figure(figsize=(4.2 * columns, 3.4 * rows), layout="constrained")
-    draw_on_one_scale(parts, [figure.add_subplot(rows, columns, k + 1) for k in range(len(parts))])
+    wide = sum(map(needs_a_row, parts))
+    single, columns = len(parts) - wide, whole("columns", columns, 1)
+    columns = columns if wide else min(columns, single)
+    rows = -(-single // columns)
+    figure = plt.figure(figsize=(4.4 * columns, 3.4 * (rows + wide)), layout="constrained")
+    # Apart, so that the margins of a row of panels do not narrow the plots above it.
+    heights = [rows] * bool(rows) + [1] * wide
+    strips = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat)
+    axes = [strips[0].add_subplot(rows, columns, k + 1) for k in range(single)]
+    axes += [strip.add_subplot() for strip in strips[bool(rows) :]]
+    for part, ax in zip(parts, axes, strict=True):
+        plot_effect(part, view, ax)
+    share_scale(parts, axes)
     return figure

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from cwboost.base.checks import whole
 from cwboost.base.typing import Data
 from cwboost.data.table import Table
-from cwboost.explaining.parts import score_labels
+from cwboost.explaining.parts import score_labels, score_position
 from cwboost.explaining.rows import contributions, one_row
 from cwboost.model.additive import AdditiveModel
 from cwboost.model.fitted import FittedModel
@@ -26,12 +26,11 @@ from cwboost.plots.canvas import (
     legend,
     name_bars,
     on_scale,
-    score_position,
 )
 
 
-def _with_value(fit: AdditiveModel, row: Table, name: str) -> str:
-    if name not in fit.features or name in ("intercept", "offset"):
+def _with_value(additive: AdditiveModel, row: Table, name: str) -> str:
+    if name not in additive.features or name in ("intercept", "offset"):
         return name
     value = row.series(name).iloc[0]
     if pd.isna(value):
@@ -42,12 +41,12 @@ def _with_value(fit: AdditiveModel, row: Table, name: str) -> str:
 def plot_waterfall(
     model: FittedModel, data: Data, num_feat: int, score: Any, ax: Axes | None
 ) -> Axes:
-    fit, row = model.additive, one_row(data)
-    table, labels = contributions(model, row), score_labels(fit)
+    additive, row = model.additive, one_row(data)
+    table, labels = contributions(model, row), score_labels(additive)
     k = int(table.sum().argmax()) if score is None else score_position(labels, score)
     parts = table.iloc[:, k]
-    shown = whole("num_feat", num_feat, 1) + 1 + (fit.outcome.offset is not None)
-    names = [_with_value(fit, row, name) for name in parts.index[:shown]]
+    shown = whole("num_feat", num_feat, 1) + 1 + bool(additive.outcome.offset_columns)
+    names = [_with_value(additive, row, name) for name in parts.index[:shown]]
     steps = parts.iloc[:shown].to_numpy()
     if len(parts) > shown:
         names.append(f"{len(parts) - shown} more")
@@ -69,12 +68,12 @@ def plot_waterfall(
     ax.margins(x=0.15)
     name_bars(ax, [*names, "score"])
     label(ax.yaxis, "Part")
-    label(ax.xaxis, on_scale("Score" if labels[k] is None else f"Score of {labels[k]}", fit))
+    label(ax.xaxis, on_scale("Score" if labels[k] is None else f"Score of {labels[k]}", additive))
     return ax
 
 
-def plot_calibration(fit: AdditiveModel, table: pd.DataFrame, ax: Axes | None) -> Axes:
-    ax, target = canvas(ax), fit.outcome.target[0]
+def plot_calibration(additive: AdditiveModel, table: pd.DataFrame, ax: Axes | None) -> Axes:
+    ax, target = canvas(ax), additive.target_label
     several = table.index.nlevels > 1
     curves = list(table.groupby(level=0, sort=False)) if several else [(None, table)]
     handles: list[Artist] = []
@@ -83,10 +82,13 @@ def plot_calibration(fit: AdditiveModel, table: pd.DataFrame, ax: Axes | None) -
     values = table[["predicted", "observed"]].to_numpy()
     diagonal = [values.min(), values.max()]
     ax.plot(diagonal, diagonal, color=GREY, linestyle="--", linewidth=0.8, zorder=0)
+    classes = additive.outcome.classes
     if several:
-        legend(ax, handles, [name for name, _ in curves], target)
-    elif fit.outcome.classes is not None:
-        target = f"share of {target} = {fit.outcome.classes[-1]}"
-    label(ax.xaxis, "Predicted probability" if several else f"Predicted {target}")
-    label(ax.yaxis, "Observed share" if several else f"Observed {target}")
+        legend(ax, handles, [name for name, _ in curves], "Quantile" if classes is None else target)
+    if classes is not None:
+        target = "share" if several else f"share of {target} = {classes[-1]}"
+    elif "exposure" in table:
+        target += " per unit of exposure"
+    label(ax.xaxis, f"Predicted {target}")
+    label(ax.yaxis, f"Observed {target}")
     return ax

@@ -20,20 +20,24 @@ from cwboost.plots.canvas import (
     name_bars,
 )
 
+RISK_MEASURE = "Drop in training risk"
 
-def plot_importance(model: FittedModel, num_feat: int, ax: Axes | None) -> Axes:
-    importance = model.get_feature_importance().head(whole("num_feat", num_feat, 1))
+
+def plot_importance(
+    importance: pd.Series[float], num_feat: int, ax: Axes | None, measure: str = RISK_MEASURE
+) -> Axes:
+    importance = importance.head(whole("num_feat", num_feat, 1))
     ax = canvas(ax, len(importance))
     ax.barh(range(len(importance)), importance.to_numpy(), 0.75, color=BLUE)
     name_bars(ax, importance.index.tolist())
-    label(ax.xaxis, "Drop in training risk")
+    label(ax.xaxis, measure)
     label(ax.yaxis, "Feature")
     return ax
 
 
 def plot_risk(model: FittedModel, ax: Axes | None) -> Axes:
-    now, ax = model.snapshot, canvas(ax)
-    history = now.history
+    now = model.snapshot
+    history, ax = now.history, canvas(ax)
     risks = [history.path.risk, *(history.logs[name] for name in history.held_out)]
     handles: list[Artist] = []
     for risk, color in zip(risks, colors(len(risks)), strict=True):

@@ -119,8 +119,8 @@ def read_known(known: Data, X: Data, table: Table, names: Sequence[str], notes: 
         check_pairing(known, given.rows, "known", X, table.rows, notes)
         present = targets_in(given, "known", names, table.names)
         cells[:, [names.index(name) for name in present]] = target_cells(given, present)
-        for name, column in zip(names, cells.T, strict=True):
-            if _repeats(table, name, column):
+        for name, values in zip(names, cells.T, strict=True):
+            if _repeats(table, name, values):
                 raise ValueError(
                     f"{name!r} is both a feature and a target, and known repeats the feature. Drop "
                     "that column from known, or pass a dict if the target does have these values."
@@ -202,9 +202,10 @@ def with_inputs(table: Table, inputs: Mapping[str, Floats]) -> Data:
     if not table.is_array:
         return table.frame_with(inputs)
     if sparse.issparse(table.data):
-        return sparse.hstack([table.data, *(v[:, None] for v in inputs.values())], "csr")
+        blocks: list[Any] = [table.data, *(values[:, None] for values in inputs.values())]
+        return sparse.hstack(blocks, "csr")
     return np.column_stack([table.data, *inputs.values()]) if inputs else np.asarray(table.data)
 
 
 def take_rows(X: Data, rows: Integers) -> Data:
-    return X[rows] if sparse.issparse(X) else X.take(rows, axis=0)
+    return X.iloc[rows].copy() if isinstance(X, pd.DataFrame) else X[rows]

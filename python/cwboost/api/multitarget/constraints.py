@@ -53,7 +53,7 @@ class Constraints:
             shares = give * ~fixed
             shares /= np.maximum(shares.sum(axis=-1, keepdims=True), 1e-300)
             moved = values + shares * (totals - values.sum(axis=-1, keepdims=True))
-            inside = np.where(fixed, moved, moved.clip(self.lower, self.upper))
+            inside: Floats = np.where(fixed, moved, moved.clip(self.lower, self.upper))
             excess = moved - inside
             stuck = (np.abs(excess) > 0) & (excess * excess.sum(axis=-1, keepdims=True) >= 0)
             if not stuck.any():

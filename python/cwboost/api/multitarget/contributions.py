@@ -114,7 +114,8 @@ def _link_shares(
 def contributions(network: Network, reader: Reader) -> list[Shares]:
     """For each target, the shares of its score, apart from any offset."""
     network.require_built_in("split their predictions by feature")
-    scores, passed = {}, []
+    scores: dict[int, Shares] = {}
+    passed: list[Shares] = []
     for index, (link, regressor) in enumerate(
         zip(network.graph.links, network.regressors, strict=True)
     ):

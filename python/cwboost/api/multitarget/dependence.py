@@ -18,8 +18,10 @@ RIDGES = np.geomspace(1e-5, 1e3, 17)
 SWEEPS = 100
 #: The chance that any two unrelated targets are taken for related.
 FALSE_RELATION = 0.05
-#: A row's say in its own prediction is capped, as the moments are not exactly the rows' own.
-MOST_LEVERAGE = 0.95
+#: Drawn cells echo the others, so with more gaps than this only clear relations are trusted.
+FEW_GAPS = 0.1
+#: With r targets for each row, the ridge is at least this times r², or the rows would fit exactly.
+CROWDING = 0.05
 
 
 def by_pattern(known: Mask) -> Iterator[tuple[Mask, Integers]]:
@@ -35,17 +37,33 @@ def _moments(errors: Floats, weights: Floats) -> Floats:
     return (errors.T * weights) @ errors
 
 
+def _pairwise(errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each pair's correlation on the rows that have both, and the effective number of those."""
+    present, values = 1.0 - np.isnan(errors), np.nan_to_num(errors)
+    squares = (values.T**2 * weights) @ present
+    correlation = _moments(values, weights) / np.maximum(np.sqrt(squares * squares.T), 1e-200)
+    return correlation, _moments(present, weights) / (weights @ weights)
+
+
+def _blocks(errors: Floats, weights: Floats) -> Integers:
+    """A label for each target, which it shares with those that it is clearly related to."""
+    correlation, rows = _pairwise(errors, weights)
+    evidence = np.arctanh(np.abs(correlation).clip(max=1 - 1e-9)) * np.sqrt((rows - 3).clip(0))
+    bar = -ndtri(FALSE_RELATION / errors.shape[1] ** 2)
+    return connected_components(evidence > bar)[1].astype(np.int64)
+
+
 def _fill_gaps(errors: Floats, weights: Floats, ridge: float) -> tuple[Floats, Floats]:
     """The errors with normal draws in their gaps, and their moments, by stochastic EM."""
     gaps, filled = np.isnan(errors), np.nan_to_num(errors)
     if not gaps.any():
         return filled, _moments(filled, weights)
-    random, history = np.random.default_rng(0), []
-    # Each pair's own rows give a start near the end, which matters where gaps are many.
-    shared = _moments(1.0 - gaps, weights)
-    values, vectors = np.linalg.eigh(_moments(filled, weights) / np.maximum(shared, weights.max()))
+    # Seeded by the gaps, so that blocks draw independently of each other.
+    random, history = np.random.default_rng(np.flatnonzero(gaps)[:64]), []
+    # The pairs give a start near the end, which matters where gaps are many.
+    values, vectors = np.linalg.eigh(_pairwise(errors, weights)[0])
     moments = (vectors * np.maximum(values, -values.min())) @ vectors.T
-    for _ in range(SWEEPS):
+    for _ in range(SWEEPS if len(moments) > 1 else 1):
         precision = np.linalg.inv(moments + ridge * np.eye(len(moments)))
         for j in np.flatnonzero(gaps.any(axis=0)):
             rows, own = gaps[:, j], precision[j, j]
@@ -53,21 +71,27 @@ def _fill_gaps(errors: Floats, weights: Floats, ridge: float) -> tuple[Floats, F
             filled[rows, j] += noise - (filled @ precision[j])[rows] / own
         moments = _moments(filled, weights)
         history.append(moments)
-    return filled, np.mean(history[SWEEPS // 2 :], axis=0)
+    return filled, np.mean(history[len(history) // 2 :], axis=0)
+
+
+def _leverage(weights: Floats) -> Floats:
+    """A row's part in the moments, as a column. It has also moved the means."""
+    return (weights / np.maximum(1 - weights, 1e-9))[:, None]
 
 
 def _best_ridge(errors: Floats, present: Mask, weights: Floats) -> tuple[float, float]:
     """The least loss of predicting each target from the others, leaving out each row in turn, and
     the ridge that gives it."""
     values, vectors = np.linalg.eigh(_moments(errors, weights))
-    weights, losses = weights[:, None], []
-    for ridge in RIDGES:
+    ridges = RIDGES.clip(CROWDING * (errors.shape[1] * (weights @ weights)) ** 2)
+    weights, losses = _leverage(weights), []
+    for ridge in ridges:
         precision = (vectors / (values.clip(0) + ridge)) @ vectors.T
         pulls = errors @ precision
         rest = np.maximum(1 - weights * (pulls * errors).sum(axis=1, keepdims=True), 1e-12)
         residuals = pulls / (rest * np.diag(precision) + weights * pulls**2)
         losses.append(np.log((weights * present * residuals**2).sum(axis=0) + 1e-12).sum())
-    return min(zip(losses, RIDGES, strict=True))
+    return min(zip(losses, ridges, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,24 +107,25 @@ class Dependence:
     def learn(cls, errors: Floats, weights: Floats) -> tuple[Dependence, Floats]:
         """From standardised errors with gaps, whose weights add up to 1. Also fills the gaps."""
         present, targets = ~np.isnan(errors), errors.shape[1]
-        # Drawn cells only repeat what was assumed, so gaps call for a ridge of their own.
-        least = (1 - present.mean()) * (weights @ weights)
-        filled, moments = _fill_gaps(errors, weights, least * targets)
-        pairs = _moments(present * 1.0, weights) / (weights @ weights)
-        bar = -ndtri(FALSE_RELATION / targets**2)
-        labels = connected_components(np.abs(moments) * np.sqrt(pairs) > bar)[1]
 
-        def shrunk(labels: Integers) -> tuple[float, Dependence]:
+        def shrunk(labels: Integers) -> tuple[float, Dependence, Floats]:
             total, ridges = 0.0, np.empty(targets)
+            filled, moments = np.empty_like(errors), np.zeros((targets, targets))
             for block in labels == np.unique(labels)[:, None]:
-                loss, ridge = _best_ridge(filled[:, block], present[:, block], weights)
+                # Drawn cells only repeat what was assumed, so gaps call for a ridge of their own.
+                least = (1 - present[:, block].mean()) * (weights @ weights)
+                parts = _fill_gaps(errors[:, block], weights, least * block.sum())
+                filled[:, block], moments[np.ix_(block, block)] = parts
+                loss, ridge = _best_ridge(parts[0], present[:, block], weights)
                 total, ridges[block] = total + loss, max(ridge / max(block.sum() - 1, 1), least)
-            related = labels == labels[:, None]
-            return total, cls(moments * related, related, ridges)
+            return total, cls(moments, labels == labels[:, None], ridges), filled
 
         # Blocks keep a close pair among many unrelated targets; one block keeps many faint ties.
-        options = map(shrunk, [labels, 0 * labels] if labels.any() else [labels])
-        return min(options, key=lambda option: option[0])[1], filled
+        labels = _blocks(errors, weights)
+        options = (
+            [labels, 0 * labels] if labels.any() and present.mean() > 1 - FEW_GAPS else [labels]
+        )
+        return min(map(shrunk, options), key=lambda option: option[0])[1:]
 
     @property
     def correlation(self) -> Floats:
@@ -109,20 +134,21 @@ class Dependence:
         correlation: Floats = shrunk / np.outer(scale, scale)
         return correlation
 
-    def _system(self, known: Mask) -> Floats:
+    def _system(self, moments: Floats, known: Mask) -> Floats:
         ridges = self.ridges * (self.related @ (known * 1.0))
-        system: Floats = self.moments[known][:, known] + np.diag(ridges[known])
+        system: Floats = moments[known][:, known] + np.diag(ridges[known])
         return system
 
     def slopes(self, known: Mask) -> Floats:
         """Known × unknown targets: the ridge regression of these errors on those."""
-        return np.linalg.solve(self._system(known), self.moments[known][:, ~known])
+        system = self._system(self.moments, known)
+        return np.asarray(np.linalg.solve(system, self.moments[known][:, ~known]), float)
 
     def held_out(self, errors: Floats, weights: Floats, known: Mask) -> Floats:
         """What that regression predicts for each of the rows it came from, without that row."""
-        pulls = errors[:, known] @ np.linalg.inv(self._system(known))
-        leverage = weights[:, None] * (pulls * errors[:, known]) @ self.related[known][:, ~known]
-        leverage = np.minimum(leverage, MOST_LEVERAGE)
-        fitted = pulls @ self.moments[known][:, ~known]
-        left_out: Floats = (fitted - leverage * errors[:, ~known]) / (1 - leverage)
+        moments = _moments(errors, weights) * self.related
+        pulls = errors[:, known] @ np.linalg.inv(self._system(moments, known))
+        leverage = _leverage(weights) * (pulls * errors[:, known]) @ self.related[known][:, ~known]
+        residuals = errors[:, ~known] - pulls @ moments[known][:, ~known]
+        left_out: Floats = errors[:, ~known] - residuals / np.maximum(1 - leverage, 1e-3)
         return left_out

@@ -149,7 +149,8 @@ class Errors:
         """Of y − ŷ."""
         squares = (self._usable * np.where(self.relative, self.predictions, 1)) ** 2
         scale = np.sqrt(self.weights @ np.nan_to_num(squares) / (self.weights @ ~np.isnan(squares)))
-        return self._learnt[0].correlation * np.outer(scale, scale)
+        covariance: Floats = self._learnt[0].correlation * np.outer(scale, scale)
+        return covariance
 
     def given(self, predictions: Floats, known: Floats) -> Floats:
         """The known cells as they are, and the others as the errors on those move them."""
@@ -162,7 +163,7 @@ class Errors:
         for telling, rows in by_pattern(~np.isnan(errors)):
             if telling.any():
                 slopes = self._learnt[0].slopes(telling)
-                cells = np.ix_(rows, ~telling)
+                cells = rows[:, None], np.flatnonzero(~telling)
                 expected = errors[rows][:, telling] @ slopes
                 moves[cells] = self._moves(
                     expected, means[cells], deviations[cells], telling, slopes
@@ -199,7 +200,8 @@ class Errors:
                 for column in (errors[:, unknown[i]], left[:, i])
             )
             nearer[:, i] = deviations[:, i] * (after - before)
-        return deviations * expected + nearer
+        moves: Floats = deviations * expected + nearer
+        return moves
 
     def _moved(self, predictions: Floats, moves: Floats) -> Floats:
         floor = SOFT_FLOOR**2 / (2 * SOFT_FLOOR - np.minimum(1 + moves, SOFT_FLOOR))

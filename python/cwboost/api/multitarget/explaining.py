@@ -73,11 +73,10 @@ class ReadableLinks(FittedLinks):
             shares = contributions(network, Reader(table, 1))
             free = self._run(table)[0]
         bound = self._constraints.apply(free, np.zeros(free.shape, bool))
-        scores = np.column_stack(
-            [
-                network.link_function(j)(np.append(free[0, j], bound[0, j]))
-                for j in range(len(shares))
-            ]
+        functions = list(map(network.link_function, range(len(shares))))
+        before, after = (
+            np.concatenate([function(values[:, j]) for j, function in enumerate(functions)])
+            for values in (free, bound)
         )
         frame = self._by_feature(np.column_stack([one.features[0] for one in shares]))
         parts: dict[str, Any] = {"intercept": [one.intercept for one in shares]}
@@ -86,10 +85,10 @@ class ReadableLinks(FittedLinks):
             for j in range(len(shares))
         ]
         if any(has_offset):
-            parts["offset"] = np.where(has_offset, scores[0] - [one.total[0] for one in shares], 0)
+            parts["offset"] = np.where(has_offset, before - [one.total[0] for one in shares], 0)
         if self._constraints.total is not None or (bound != free).any():
             parts["constraints"] = np.subtract(
-                *scores[::-1], out=np.zeros(len(shares)), where=bound[0] != free[0]
+                after, before, out=np.zeros(len(shares)), where=after != before
             )
         taken = set(frame.index)
         for name, values in parts.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ def plot_effects(
     """The frames have a row for each value of a feature, and a column for each target."""
     ax, values, count = canvas(ax), total.index, len(targets)
     is_factor, mixed = values.dtype.kind not in "fiumM", len(set(scales)) > 1
-    solid = {"marker": "o", "linestyle": "none"} if is_factor else {}
+    solid: dict[str, Any] = {"marker": "o", "linestyle": "none"} if is_factor else {}
     faint = (
         solid | {"markerfacecolor": "none"} if is_factor else {"linestyle": "--", "linewidth": 1}
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from cwboost.api.multitarget.arguments import Mask
 from cwboost.api.multitarget.constraints import Constraints
@@ -24,11 +23,17 @@ class _Pattern:
     """New rows that know the same targets, and the kept rows' errors with that knowledge."""
 
     rows: Integers
-    #: The kept rows' predictions, and their errors with draws in the gaps.
+    #: The kept rows' predictions, and their errors with draws in the `gaps`.
     predictions: Floats
     errors: Floats
+    gaps: Mask
     #: By unknown target.
     spreads: dict[int, Spread]
+
+    def ranks(self, target: int) -> Floats:
+        spread, own = self.spreads[target], self.predictions[:, target]
+        standard = (self.errors[:, target] - spread.mean(own)) / (spread.deviation(own) + 1e-200)
+        return spread.ranks(standard)
 
 
 def _patterns(
@@ -50,7 +55,7 @@ def _patterns(
         for j in np.flatnonzero(~pattern).tolist():
             bins = min(kept.spreads[j].bins, max(int(kept.counts[j] * tail / LEAST_BEYOND), 1))
             spreads[j] = Spread(predictions[:, j], observed[:, j], kept.weights, bins)
-        yield _Pattern(rows, predictions, errors, spreads)
+        yield _Pattern(rows, predictions, errors, np.isnan(kept.errors), spreads)
 
 
 def draws(
@@ -67,12 +72,8 @@ def draws(
     for pattern in _patterns(kept, constraints, known):
         donors = random.choice(len(kept.weights), (count, len(pattern.rows)), p=kept.weights)
         for j, spread in pattern.spreads.items():
-            ranks, own = spread.ranks(), pattern.predictions[:, j]
-            drawn = (pattern.errors[:, j] - spread.mean(own)) / (spread.deviation(own) + 1e-200)
-            ranks = np.where(np.isnan(ranks), ndtr(drawn), ranks)
-            errors[:, pattern.rows, j] = spread.draw(
-                predictions[pattern.rows, j], ranks[donors], random
-            )
+            own = predictions[pattern.rows, j]
+            errors[:, pattern.rows, j] = spread.draw(own, pattern.ranks(j)[donors], random)
     values = with_errors(predictions, errors, kept.relative)
     whole = ~known & [scale.whole for scale in kept.scales]
     if whole.any():  # up or down at random, which keeps the mean
@@ -90,12 +91,17 @@ def _joint_steps(pattern: _Pattern, weights: Floats, level: float) -> float:
     """How far all intervals must widen to hold whole rows. No row judges ends that it has set."""
     needed = np.zeros(len(weights))
     for j, spread in pattern.spreads.items():
+        own, gaps = np.empty(len(weights)), pattern.gaps[:, j]
         for rows, others in spread.cross_fits():
             ends, steps = _ends(others, pattern.predictions[rows, j], (1 - level) / 2)
             # Where the other rows all erred alike, no number of steps would reach this one.
             steps = np.where(np.abs(steps) > 1e-6 * np.std(pattern.errors[:, j]), steps, np.inf)
-            beyond = (pattern.errors[rows, j, None] - ends) / steps
-            needed[rows] = np.maximum(needed[rows], beyond.max(axis=1))
+            own[rows] = ((pattern.errors[rows, j, None] - ends) / steps).max(axis=1)
+        if gaps.any():  # a gap needs as much as the error of its rank
+            ranks = pattern.ranks(j)
+            order = np.argsort(ranks[~gaps])
+            own[gaps] = np.interp(ranks[gaps], ranks[~gaps][order], own[~gaps][order])
+        needed = np.maximum(needed, own)
     return float(conformal_quantiles(needed, weights, [level])[0])
 
 

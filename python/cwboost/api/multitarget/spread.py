@@ -38,6 +38,7 @@ class Spread:
         starts = np.linspace(0, len(rows) - width, 2 * bins - 1).round().astype(int)
         windows = rows[starts[:, None] + np.arange(width)]
         self._centres = predictions[windows[:, width // 2]]
+        windows.sort()  # equal errors then stand in the rows' order, which is random
         #: Windows × rows, by rising error.
         self._rows: Integers = np.take_along_axis(
             windows, np.argsort(errors[windows], kind="stable"), axis=1
@@ -104,14 +105,18 @@ class Spread:
         between = self._at(predictions, np.arange(len(self._centres), dtype=float))
         return np.minimum(between + chance, len(self._centres) - 1).astype(np.int64)
 
-    def ranks(self) -> Floats:
-        """For each given row, the share of smaller errors in its window; NaN if it has none."""
-        predictions, errors, _ = self._given
-        ranks, nearest = np.full(len(errors), np.nan), self._window(predictions, 0.5)
+    def ranks(self, stand_ins: Floats) -> Floats:
+        """For each given row, the share of smaller errors among rows like it. Those that have no
+        error are ranked among themselves, by their `stand_ins`."""
+        predictions, errors, weights = self._given
+        keys, nearest = stand_ins.copy(), self._window(predictions, 0.5)
         shares = np.cumsum(self._weights, axis=1) - self._weights / 2
-        ranks[self._rows] = shares
+        keys[self._rows] = shares
         own = nearest[self._rows] == np.arange(len(self._rows))[:, None]
-        ranks[self._rows[own]] = shares[own]
+        keys[self._rows[own]] = shares[own]
+        order, ranks = np.argsort(keys, kind="stable"), np.empty(len(keys))
+        for rows in (order[np.isnan(errors[order])], order[~np.isnan(errors[order])]):
+            ranks[rows] = (np.cumsum(weights[rows]) - weights[rows] / 2) / weights[rows].sum()
         return ranks
 
     def draw(self, predictions: Floats, ranks: Floats, random: np.random.Generator) -> Floats:

@@ -18,6 +18,7 @@ from cwboost.api.multitarget.arguments import Rows, by_target, input_names
 from cwboost.api.multitarget.graph import Graph, Link
 from cwboost.api.multitarget.network import is_built_in
 from cwboost.base.checks import listed
+from cwboost.base.typing import Floats
 from cwboost.losses.lookup import as_loss
 
 #: A link of `CWBoostRegressor` sees at most so many earlier targets, those most like its own.
@@ -169,9 +170,7 @@ class Templates:
         return regressor
 
 
-def _likeness(Y: Any) -> Any:
+def _likeness(Y: Floats) -> Floats:
     """The size of the targets' rank correlations. A gap counts as a middle rank."""
     ranks = pd.DataFrame(Y).rank()
-    ranks = (ranks - ranks.mean()).fillna(0).to_numpy()
-    ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
-    return np.abs(ranks.T @ ranks)
+    return ranks.fillna(ranks.mean()).corr().abs().fillna(0).to_numpy()

@@ -1,5 +1,7 @@
 """Models of any shape with random coefficients, built without a fit, and rows that try them."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
@@ -159,3 +161,21 @@ def awkward_rows(rng, model, rows=40):
 
 
 GENERATORS = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def largest_default_model(rng):
+    """Broken lines of 256 knots, 70 surfaces of 32 × 32 and 20 triples of 8 × 8 × 8."""
+    features = [Feature(f"x{j}", missing=j % 2 == 0, extent=(0, 1)) for j in range(14)]
+
+    def lines(knots):
+        shapes = [
+            {"degree": 1, "breaks": np.sort(rng.random(knots)).tolist(), "missing": f.missing}
+            for f in features
+        ]
+        axes = [axis_with_means(rng, kind=Kind.spline, **shape) for shape in shapes]
+        return [Input((f.name,), axis) for f, axis in zip(features, axes, strict=True)]
+
+    inputs = [[part] for part in lines(256)]
+    for order, knots, count in [(2, 32, 70), (3, 8, 20)]:
+        inputs += list(itertools.combinations(lines(knots), order))[:count]
+    return model_of(Outcome(("y",), cw.LossPoisson()), features, inputs, rng)

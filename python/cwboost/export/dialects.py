@@ -96,10 +96,10 @@ class Dialect(ABC):
         return case(zip(tests, leaves, strict=False), leaves[-1])
 
     @abstractmethod
-    def window(self, table: Floats, start: Sql, length: int) -> Sql: ...
+    def window(self, table: Floats, start: Sql, offsets: Sequence[int]) -> Sql: ...
 
     @abstractmethod
-    def item(self, window: Sql, position: int) -> Sql: ...
+    def item(self, window: Sql, offsets: Sequence[int], position: int) -> Sql: ...
 
     def earlier(self, prefix: str, name: str) -> Sql:
         """A value of the step before."""
@@ -143,12 +143,12 @@ class DuckDB(Dialect):
     def holds_floats(self, name: str) -> Sql:
         return call("REGEXP_MATCHES", call("TYPEOF", self.column(name)), "^(DOUBLE|FLOAT|DECIMAL)")
 
-    def window(self, table: Floats, start: Sql, length: int) -> Sql:
+    def window(self, table: Floats, start: Sql, offsets: Sequence[int]) -> Sql:
         numbers = cast(text(json.dumps(table.tolist(), separators=(",", ":"))), "double[]")
-        start = cast(start, "int")
-        return call("LIST_SLICE", numbers, plus(start, 1), plus(start.copy(), length))
+        positions = [plus(cast(start.copy(), "int"), offset + 1) for offset in offsets]
+        return call("LIST_SELECT", numbers, call("LIST_VALUE", *positions))  # a slice is far slower
 
-    def item(self, window: Sql, position: int) -> Sql:
+    def item(self, window: Sql, offsets: Sequence[int], position: int) -> Sql:
         return call("LIST_EXTRACT", window, position + 1)
 
     def earlier(self, prefix: str, name: str) -> Sql:
@@ -168,7 +168,8 @@ class DuckDB(Dialect):
             )
             for step in steps
         ]
-        return self.item(reduce(then, [*structs[1:], result], call("LIST_VALUE", structs[0])), 0)
+        last = reduce(then, [*structs[1:], result], call("LIST_VALUE", structs[0]))
+        return call("LIST_EXTRACT", last, 1)
 
 
 class PostgreSQL(Dialect):
@@ -199,13 +200,13 @@ class PostgreSQL(Dialect):
     def _subscript(self, array: Sql, subscript: Sql) -> Sql:
         return exp.Bracket(this=exp.Paren(this=array), expressions=[subscript], offset=1)
 
-    def window(self, table: Floats, start: Sql, length: int) -> Sql:
+    def window(self, table: Floats, start: Sql, offsets: Sequence[int]) -> Sql:
         start = cast(start, "int")
-        stretch = exp.Slice(this=plus(start, 1), expression=plus(start.copy(), length))
+        stretch = exp.Slice(this=plus(start, 1), expression=plus(start.copy(), max(offsets) + 1))
         return self._subscript(self._array(table), stretch)
 
-    def item(self, window: Sql, position: int) -> Sql:
-        return self._subscript(window, exp.convert(position + 1))
+    def item(self, window: Sql, offsets: Sequence[int], position: int) -> Sql:
+        return self._subscript(window, exp.convert(offsets[position] + 1))
 
 
 class SQLite(Dialect):
@@ -274,13 +275,14 @@ class SQLite(Dialect):
     def as_float(self, name: str) -> Sql:
         return self.column(name)
 
-    def window(self, table: Floats, start: Sql, length: int) -> Sql:
+    def window(self, table: Floats, start: Sql, offsets: Sequence[int]) -> Sql:
         numbers = "".join(self.digits(number).ljust(self.WIDTH) for number in table.tolist())
         offset = exp.Mul(this=cast(start, "int"), expression=exp.convert(self.WIDTH))
-        return call("SUBSTR", cast(text(numbers), "blob"), plus(offset, 1), length * self.WIDTH)
+        length = (max(offsets) + 1) * self.WIDTH
+        return call("SUBSTR", cast(text(numbers), "blob"), plus(offset, 1), length)
 
-    def item(self, window: Sql, position: int) -> Sql:
-        return cast(call("SUBSTR", window, position * self.WIDTH + 1, self.WIDTH), "double")
+    def item(self, window: Sql, offsets: Sequence[int], position: int) -> Sql:
+        return cast(call("SUBSTR", window, offsets[position] * self.WIDTH + 1, self.WIDTH), "double")
 
 
 DIALECTS: dict[str, Dialect] = {d.name: d for d in (DuckDB(), PostgreSQL(), SQLite())}

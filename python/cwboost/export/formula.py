@@ -32,7 +32,7 @@ Operation: TypeAlias = Literal[
     "missing",
     "where",
     "search",  # how many of the rising `data` are not above the value
-    "window",  # with data = (table, length), that stretch of the table from a position on
+    "window",  # with data = (table, offsets), the entries at those distances from a position
     "item",  # entry `data` of a window
     "label",  # the entry of `data` at a position
 ]
@@ -45,6 +45,7 @@ class Value:
     operation: Operation
     arguments: tuple[Value, ...] = ()
     data: Any = None
+    __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to it
 
     def equals(self, number: float) -> bool:
         return self.operation == "constant" and self.data == number
@@ -138,8 +139,8 @@ def look_up(table: Floats, start: Value, offsets: Sequence[int] = (0,)) -> list[
     """The table's entries at these distances from a position."""
     if start.operation == "constant":
         return [as_value(table[int(start.data) + offset]) for offset in offsets]
-    window = apply("window", start, data=(np.asarray(table, float), max(offsets) + 1))
-    return [apply("item", window, data=int(offset)) for offset in offsets]
+    window = apply("window", start, data=(np.asarray(table, float), list(offsets)))
+    return [apply("item", window, data=j) for j in range(len(offsets))]
 
 
 def in_order(outputs: Sequence[Value]) -> tuple[list[Value], Counter[Value]]:

@@ -135,8 +135,10 @@ class _Graph:
                 self._tables[value] = self.constant(data[0])
                 return self._position(parts[0])
             case "item":
-                position = self.node("Add", parts[0], self.scalar(data)) if data else parts[0]
-                return self.node("Gather", self._tables[value.arguments[0]], position)
+                window = value.arguments[0]
+                offset = window.data[1][data]
+                position = self.node("Add", parts[0], self.scalar(offset)) if offset else parts[0]
+                return self.node("Gather", self._tables[window], position)
             case "label":
                 return self.node(
                     "Gather", self.constant(_label_table(data)), self._position(*parts)

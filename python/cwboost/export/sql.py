@@ -132,7 +132,7 @@ class _Writer:
             case "window":
                 return dialect.window(data[0], parts[0], data[1])
             case "item":
-                return dialect.item(parts[0], data)
+                return dialect.item(parts[0], value.arguments[0].data[1], data)
             case "label":
                 mixed = len({type(label) for label in data[:-1]}) > 1
                 plain = not mixed and isinstance(data[0], int | float)

@@ -20,6 +20,7 @@ using Array = py::array_t<double>;
 void bind_designs(py::module_& module);
 void bind_losses(py::module_& module);
 void bind_learners(py::module_& module);
+void bind_opaque(py::module_& module);
 void bind_boosting(py::module_& module);
 void bind_rounds(py::module_& module);
 void bind_model(py::module_& module);

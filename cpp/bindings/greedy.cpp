@@ -8,11 +8,12 @@ namespace {
 using LoggerPtr = std::shared_ptr<Logger>;
 using LossPtr = std::shared_ptr<const Loss>;
 
-HeldOutLogger::Metric metric_of(const std::optional<py::function>& function) {
+template <class Result>
+std::function<Result(const Matrix&)> of_scores(const std::optional<py::function>& function) {
   if (!function) return nullptr;
   return [shared = share(*function)](const Matrix& scores) {
     const Gil gil;
-    return (*shared)(Matrix(scores)).cast<double>();
+    return (*shared)(Matrix(scores)).template cast<Result>();
   };
 }
 
@@ -43,12 +44,41 @@ void bind_loggers(py::module_& module) {
   module.def(
       "held_out_logger",
       [](std::vector<TermRows> terms, Targets targets, Vector offset, std::optional<LossPtr> loss,
-         const std::optional<py::function>& metric, Stall stall) -> LoggerPtr {
+         const std::optional<py::function>& relink, const std::optional<py::function>& metric,
+         Stall stall) -> LoggerPtr {
         return std::make_shared<HeldOutLogger>(
             HeldOutLogger::Rows{std::move(terms), std::move(targets), std::move(offset)},
-            loss.value_or(nullptr), metric_of(metric), stall);
+            HeldOutLogger::Measure{loss.value_or(nullptr), of_scores<Matrix>(relink),
+                                   of_scores<double>(metric)},
+            stall);
       },
-      "terms"_a, "targets"_a, "offset"_a, "loss"_a, "metric"_a, "stall"_a);
+      "terms"_a, "targets"_a, "offset"_a, "loss"_a, "relink"_a, "metric"_a, "stall"_a);
+}
+
+void bind_paths(py::module_& module) {
+  using Steps = std::vector<std::tuple<Index, Matrix, double>>;
+  module.def(
+      "write_path",
+      [](const Vector& start, const std::vector<std::tuple<Steps, Index, double, double>>& all) {
+        Path path;
+        path.start = start;
+        for (const auto& [steps, selected, risk, state] : all) {
+          Iteration iteration{{}, selected, 0, risk, state};
+          for (const auto& [term, values, drop] : steps)
+            iteration.steps.push_back({term, {0, values}, drop});
+          path.append(iteration);
+        }
+        return path;
+      },
+      "start"_a, "iterations"_a);
+  module.def(
+      "opaque_fits",
+      [](const Path& path) {
+        std::map<Index, std::vector<py::bytes>> fits;
+        for (const auto& [term, own] : path.opaque_fits) fits[term].assign(own.begin(), own.end());
+        return fits;
+      },
+      "path"_a);
 }
 
 void bind_problem(py::module_& module) {
@@ -75,9 +105,32 @@ void bind_problem(py::module_& module) {
       .def(py::init<Vector, RowIndices>(), "weights"_a, "test"_a);
 }
 
+void bind_refits(py::module_& module) {
+  using Draws = std::vector<std::tuple<Vector, RowIndices, Matrix>>;
+  py::classh<Refits>(module, "Refits")
+      .def(py::init([](const Booster& whole, const Draws& tuples, Index most_learners) {
+             std::vector<Refits::Draw> draws;
+             for (const auto& [weights, test, y] : tuples) draws.push_back({{weights, test}, y});
+             return Refits(whole, std::move(draws), most_learners);
+           }),
+           "whole"_a, "draws"_a, "most_learners"_a, py::keep_alive<1, 2>())
+      .def(
+          "train",
+          [](Refits& refits, Index until, bool pause, int threads, const py::function& poll) {
+            std::vector<Refits::Result> trained;
+            compute(threads, [&] { trained = refits.train(until, pause); }, [&] { poll(); });
+            std::vector<std::pair<Path, py::array_t<double>>> results;
+            for (auto& one : trained)
+              results.emplace_back(std::move(one.path), to_array(one.test_risk));
+            return results;
+          },
+          "until"_a, "pause"_a, "threads"_a, "poll"_a);
+}
+
 }  // namespace
 
 void bind_boosting(py::module_& module) {
+  bind_paths(module);
   bind_problem(module);
   bind_loggers(module);
   module.def(
@@ -114,20 +167,8 @@ void bind_boosting(py::module_& module) {
                 [&] { report(booster.path().iterations()); });
             return stopped;
           },
-          "until"_a, "stop"_a, "threads"_a, "report"_a)
-      .def(
-          "refit",
-          [](const Booster& booster, const std::vector<Resample>& resamples, Index iterations,
-             Index most_learners, int threads) {
-            std::vector<Refit> refits;
-            compute(threads,
-                    [&] { refits = refit(booster, resamples, iterations, most_learners); });
-            std::vector<std::pair<Path, py::array_t<double>>> results;
-            for (Refit& one : refits)
-              results.emplace_back(std::move(one.path), to_array(one.test_risk));
-            return results;
-          },
-          "resamples"_a, "iterations"_a, "most_learners"_a, "threads"_a);
+          "until"_a, "stop"_a, "threads"_a, "report"_a);
+  bind_refits(module);
 }
 
 }  // namespace cwboost::bindings

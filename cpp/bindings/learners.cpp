@@ -1,31 +1,8 @@
 #include "bindings/common.h"
 #include "learner/learner.h"
 #include "learner/penalty.h"
-#include "learner/row_learner.h"
 
 namespace cwboost::bindings {
-namespace {
-
-/// Calls the methods `fit(residuals, weights)` and `predict(parameters)` of a Python object.
-class PythonLearner : public RowLearner {
- public:
-  explicit PythonLearner(py::object learner) : learner_(share(std::move(learner))) {}
-
-  Vector fit(const Vector& residuals, const Vector& weights) const override {
-    const py::gil_scoped_acquire gil;
-    return learner_->attr("fit")(Vector(residuals), Vector(weights)).cast<Vector>();
-  }
-
-  Vector predict(const Vector& parameters) const override {
-    const py::gil_scoped_acquire gil;
-    return learner_->attr("predict")(Vector(parameters)).cast<Vector>();
-  }
-
- private:
-  Shared learner_;
-};
-
-}  // namespace
 
 void bind_learners(py::module_& module) {
   module.def("difference_penalty", difference_penalty, "axis"_a, "order"_a);
@@ -39,6 +16,7 @@ void bind_learners(py::module_& module) {
            "orthogonal_to"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0, "span"_a = Matrix(),
            "pooled"_a = false)
       .def_readonly("by_level", &LearnerSpec::by_level)
+      .def_readonly("pooled", &LearnerSpec::pooled)
       .def_readonly("monotone", &LearnerSpec::monotone)
       .def(
           "fit",
@@ -58,32 +36,6 @@ void bind_learners(py::module_& module) {
                               py::make_tuple(s.penalty, s.lambda, s.df, s.by_level, s.orthogonal_to,
                                              s.monotone, s.ordered, s.span, s.pooled));
       });
-
-  using RowLearnerPtr = std::shared_ptr<RowLearner>;
-  py::classh<RowLearner>(module, "RowLearner").def("predict", &RowLearner::predict, "parameters"_a);
-  module.def(
-      "python_learner",
-      [](py::object learner) -> RowLearnerPtr {
-        return std::make_shared<PythonLearner>(std::move(learner));
-      },
-      "learner"_a);
-  module.def(
-      "capsule_address",
-      [](const py::object& capsule) {
-        return reinterpret_cast<std::uintptr_t>(py::capsule(capsule).get_pointer());
-      },
-      "capsule"_a);
-  module.def(
-      "compiled_learner",
-      [](std::uintptr_t fit, std::uintptr_t predict, Index parameter_count,
-         CompiledLearner::Features x) -> RowLearnerPtr {
-        require(fit && predict, "a compiled function is a null pointer");
-        return std::make_shared<CompiledLearner>(
-            reinterpret_cast<CompiledLearner::FitFunction>(fit),
-            reinterpret_cast<CompiledLearner::PredictFunction>(predict), parameter_count,
-            std::move(x));
-      },
-      "fit"_a, "predict"_a, "parameter_count"_a, "x"_a);
 }
 
 }  // namespace cwboost::bindings

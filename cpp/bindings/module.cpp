@@ -17,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_designs(module);
   bindings::bind_losses(module);
   bindings::bind_learners(module);
+  bindings::bind_opaque(module);
   bindings::bind_model(module);
   bindings::bind_boosting(module);
   bindings::bind_rounds(module);

@@ -22,7 +22,6 @@ class AcceleratedDescent : public Descent {
         position_(setting.loss, model_, screening_),
         step_length_(setting.problem.options, setting.loss),
         risk_(position_.mean_risk()) {
-    require(setting.learners.mandatory.empty(), "momentum cannot be used with mandatory learners");
     for (const Candidate& candidate : setting.learners.optional) {
       require(candidate.learner && candidate.learner->bounded(),
               "momentum cannot be used with monotone or custom learners");

@@ -8,9 +8,14 @@
 namespace cwboost {
 namespace {
 
-Problem reweighted(Problem problem, const Vector& weights) {
+Problem reweighted(Problem problem, const Vector& weights, const Matrix& y) {
   require(weights.size() == problem.targets.rows(), "there must be one weight for each row");
   problem.targets.weights = weights;
+  if (y.size()) {
+    require(y.rows() == weights.size() && y.cols() == problem.targets.y->cols(),
+            "the targets have the wrong shape");
+    problem.targets.y = std::make_shared<Matrix>(y);
+  }
   return problem;
 }
 
@@ -21,8 +26,8 @@ Booster::Booster(Problem problem, Loggers loggers)
   start();
 }
 
-Booster::Booster(const Booster& whole, const Vector& weights, Loggers loggers)
-    : problem_(reweighted(whole.problem_, weights)),
+Booster::Booster(const Booster& whole, const Vector& weights, const Matrix& y, Loggers loggers)
+    : problem_(reweighted(whole.problem_, weights, y)),
       learners_(problem_, whole.learners_, whole.problem_.targets.all_weights() - weights),
       loggers_(std::move(loggers)) {
   start();
@@ -37,14 +42,20 @@ void Booster::start() {
   path_.start = loss_->start(problem_.offset);
   const Matrix scores = setting().scores();
   if (loss_->traits().adaptive) loss_->adapt(scores, 0);
-  path_.risk = {loss_->risk(scores) / targets.total_weight()};
-  path_.state = {loss_->state};
-  if (!std::isfinite(path_.risk[0])) {
+  Iteration first{.steps = {}, .risk = loss_->risk(scores) / targets.total_weight()};
+  if (!std::isfinite(first.risk)) {
     throw std::domain_error(
         "the loss is not finite at the start: rescale the target or the offset");
   }
+  if (!learners_.mandatory.empty()) {
+    require(problem_.options.momentum == 0, "momentum cannot be used with mandatory learners");
+    descent_ = row_descent(setting());
+    descent_->start(first);
+  }
+  first.state = loss_->state;
+  path_.append(first);
   for (const auto& logger : loggers_) {
-    logger->values = {logger->start(path_, *loss_)};
+    logger->values = {logger->start(path_.start, first, *loss_)};
     const bool watchable =
         problem_.options.patience > 0 && dynamic_cast<HeldOutLogger*>(logger.get());
     if (watchable && !momentum_watch_) momentum_watch_ = logger.get();

@@ -12,8 +12,8 @@ class Booster {
   using Loggers = std::vector<std::shared_ptr<Logger>>;
 
   Booster(Problem problem, Loggers loggers);
-  /// The same problem under other weights.
-  Booster(const Booster& whole, const Vector& weights, Loggers loggers);
+  /// The same problem under other weights, and with other targets unless `y` is empty.
+  Booster(const Booster& whole, const Vector& weights, const Matrix& y, Loggers loggers);
 
   /// Goes on to iteration `until`, unless the loggers stop it first; returns whether they did.
   /// The path does not depend on how training is split into calls.

@@ -1,21 +1,9 @@
 #pragma once
 
-#include "design/design.h"
 #include "learner/learner.h"
-#include "learner/row_learner.h"
+#include "problem/term.h"
 
 namespace cwboost {
-
-/// The rows behind a term: a design, or else an opaque learner.
-struct TermRows {
-  std::shared_ptr<const Design> design;
-  std::shared_ptr<const RowLearner> opaque;
-
-  TermRows subset(const RowIndices& rows) const {
-    if (design) return {design->subset(rows), nullptr};
-    return {nullptr, std::make_shared<RowLearnerSubset>(opaque, rows)};
-  }
-};
 
 /// A term, ready to be fitted under some weights.
 struct Candidate {
@@ -25,13 +13,18 @@ struct Candidate {
   std::shared_ptr<const Learner> learner;
 };
 
-/// A learner's fit to the gradient r.
+/// A direction in which to move the scores: most often a learner's fit to the gradient r.
 struct Proposal {
   const Candidate* candidate = nullptr;
-  Fit fit;           ///< an opaque learner's parameters are its coefficients
-  Vector values;     ///< opaque learners only: the fit in each row
-  double slope = 0;  ///< Σ w·r·fit, the rate at which the risk falls along the fit
-  double gain = 0;   ///< opaque learners only
+  Fit fit;                  ///< an opaque learner's is the multiplier 1
+  std::string opaque_fit;   ///< as `RowLearner::fit` gave it
+  Matrix values;            ///< with no design: the fit in each row
+  double slope = 0;         ///< Σ w·r·fit, the rate at which the risk falls along the fit
+  double squared_norm = 0;  ///< Σ w·fit²
+  /// Of a penalty that is minimised along with the risk. `slope` is then net of the first.
+  double penalty_slope = 0, penalty_curvature = 0;
+
+  double gain() const { return 2 * slope - squared_norm; }
 };
 
 /// From z = B'Wr.

@@ -22,14 +22,9 @@ Matrix Setting::scores() const {
 }
 
 Step scaled_step(const Proposal& proposal, double length, double drop) {
-  const Matrix& fitted = proposal.fit.coefficients;
-  Step step{proposal.candidate->term, {proposal.fit.first, {}}, drop};
-  if (proposal.candidate->rows.design) {
-    step.fit.coefficients = length * fitted;
-  } else {
-    step.fit.coefficients.resize(fitted.rows() + 1, 1);
-    step.fit.coefficients << length, fitted;
-  }
+  Step step{
+      proposal.candidate->term, {proposal.fit.first, length * proposal.fit.coefficients}, drop};
+  if (!proposal.candidate->rows.design) step.opaque_fit = proposal.opaque_fit;
   return step;
 }
 

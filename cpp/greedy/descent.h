@@ -19,6 +19,8 @@ struct Setting {
 class Descent {
  public:
   virtual ~Descent() = default;
+  /// Fits the mandatory terms, as iteration 0.
+  virtual void start(Iteration& /*first*/) {}
   /// The next iteration, or nothing if plain descent on the rows should take over.
   virtual std::optional<Iteration> iterate() = 0;
 };

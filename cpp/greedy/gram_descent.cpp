@@ -16,7 +16,7 @@ class GramDescent : public Descent {
     if (setting_.path.iterations() % 2000 == 0 || risk_ < 1e-4 * refreshed_risk_) refresh();
     const Proposal best = tracking_.select();
     if (!tracking_.can_afford(best)) return std::nullopt;
-    const double norm = squared_norm(*best.candidate->gram, best.fit);
+    const double norm = best.squared_norm;
     const double length = length_for(norm > 0 && best.slope > 0 ? best.slope / norm : 0);
     tracking_.step(best, length);
     const double drop = length * (best.slope - 0.5 * length * norm) / total_weight_;

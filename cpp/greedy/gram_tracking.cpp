@@ -84,7 +84,7 @@ void GramTracking::step(const Proposal& proposal, double length) {
     subtract_product(&z_(0, k), &column(0, proposal.fit.first), z_.rows(), &beta(0, k),
                      beta.rows());
   }
-  const double travelled = length * root_of(squared_norm(*proposal.candidate->gram, proposal.fit));
+  const double travelled = length * root_of(proposal.squared_norm);
   for (std::size_t j = 0; j < bounds_.size(); ++j) {
     bounds_[j] += candidates_[j].learner->bounded() ? travelled : infinity;
   }

@@ -14,12 +14,10 @@ bool Stall::seen_in(const std::vector<double>& values) const {
   return true;
 }
 
-HeldOutLogger::HeldOutLogger(Rows rows, std::shared_ptr<const Loss> loss, Metric metric,
-                             Stall stall)
+HeldOutLogger::HeldOutLogger(Rows rows, Measure measure, Stall stall)
     : RiskLogger(stall),
       rows_(std::move(rows)),
-      own_loss_(std::move(loss)),
-      metric_(std::move(metric)),
+      measure_(std::move(measure)),
       total_weight_(rows_.targets.total_weight()) {
   for (const TermRows& term : rows_.terms) {
     require(!term.design || term.design->rows() == rows_.targets.rows(),
@@ -27,23 +25,25 @@ HeldOutLogger::HeldOutLogger(Rows rows, std::shared_ptr<const Loss> loss, Metric
   }
 }
 
-double HeldOutLogger::start(const Path& path, const Loss& loss) {
-  scores_ = starting_scores(rows_.targets.rows(), path.start, rows_.offset);
-  if (metric_) return value();
-  loss_ = (own_loss_ ? *own_loss_ : loss).bind(rows_.targets);
+double HeldOutLogger::start(const Vector& constant, const Iteration& first, const Loss& loss) {
+  scores_ = starting_scores(rows_.targets.rows(), constant, rows_.offset);
+  for (const Step& step : first.steps) apply(step, rows_.terms.at(step.term), scores_);
+  if (measure_.metric) return value();
+  loss_ = (measure_.loss ? *measure_.loss : loss).bind(rows_.targets);
   require(loss_->traits().scores == scores_.cols(), "a logger's loss must take the model's scores");
-  if (own_loss_ && loss_->traits().adaptive) loss_->adapt(scores_, 0);
+  if (measure_.loss && loss_->traits().adaptive) loss_->adapt(relinked(), 0);
   return value();
 }
 
 double HeldOutLogger::measure(const Iteration& iteration) {
   for (const Step& step : iteration.steps) apply(step, rows_.terms.at(step.term), scores_);
-  if (loss_ && !own_loss_ && loss_->traits().likelihood_state) loss_->state = iteration.state;
+  if (loss_ && !measure_.loss && loss_->traits().likelihood_state) loss_->state = iteration.state;
   return value();
 }
 
 double HeldOutLogger::value() const {
-  return metric_ ? metric_(scores_) : loss_->risk(scores_) / total_weight_;
+  if (measure_.metric) return measure_.metric(scores_);
+  return (measure_.relink ? loss_->risk(relinked()) : loss_->risk(scores_)) / total_weight_;
 }
 
 double TimeLogger::measure(const Iteration&) {

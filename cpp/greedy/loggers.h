@@ -11,7 +11,7 @@ namespace cwboost {
 class Logger {
  public:
   virtual ~Logger() = default;
-  virtual double start(const Path& path, const Loss& loss) = 0;
+  virtual double start(const Vector& constant, const Iteration& first, const Loss& loss) = 0;
   virtual double measure(const Iteration& iteration) = 0;
   /// Training is about to go on after a pause.
   virtual void resume() {}
@@ -34,7 +34,7 @@ struct Stall {
 class RiskLogger : public Logger {
  public:
   explicit RiskLogger(Stall stall) : stall_(stall) {}
-  double start(const Path& path, const Loss&) override { return path.risk[0]; }
+  double start(const Vector&, const Iteration& first, const Loss&) override { return first.risk; }
   double measure(const Iteration& iteration) override { return iteration.risk; }
   bool can_stop() const override { return stall_.patience > 0; }
   bool wants_stop() const override { return stall_.seen_in(values); }
@@ -52,18 +52,23 @@ class HeldOutLogger : public RiskLogger {
     Targets targets;
     Vector offset;
   };
+  /// What is logged: `metric` if there is one, else `loss`, else the loss being trained.
+  struct Measure {
+    std::shared_ptr<const Loss> loss;
+    std::function<Matrix(const Matrix&)> relink;  ///< if set, gives the scores that `loss` takes
+    Metric metric;
+  };
 
-  /// Uses `metric` if there is one, else `loss`, else the loss being trained.
-  HeldOutLogger(Rows rows, std::shared_ptr<const Loss> loss, Metric metric, Stall stall);
-  double start(const Path& path, const Loss& loss) override;
+  HeldOutLogger(Rows rows, Measure measure, Stall stall);
+  double start(const Vector& constant, const Iteration& first, const Loss& loss) override;
   double measure(const Iteration& iteration) override;
 
  private:
+  Matrix relinked() const { return measure_.relink ? measure_.relink(scores_) : scores_; }
   double value() const;
 
   Rows rows_;
-  std::shared_ptr<const Loss> own_loss_;
-  Metric metric_;
+  Measure measure_;
   std::unique_ptr<Loss> loss_;
   Matrix scores_;
   double total_weight_;
@@ -73,7 +78,7 @@ class HeldOutLogger : public RiskLogger {
 class TimeLogger : public Logger {
  public:
   TimeLogger(double units_per_second, double limit) : units_(units_per_second), limit_(limit) {}
-  double start(const Path&, const Loss&) override { return 0; }
+  double start(const Vector&, const Iteration&, const Loss&) override { return 0; }
   double measure(const Iteration&) override;
   void resume() override { last_ = std::chrono::steady_clock::now(); }
   bool can_stop() const override { return limit_ < infinity; }
@@ -87,7 +92,7 @@ class TimeLogger : public Logger {
 class IterationLogger : public Logger {
  public:
   explicit IterationLogger(Index limit) : limit_(limit) {}
-  double start(const Path&, const Loss&) override { return 0; }
+  double start(const Vector&, const Iteration&, const Loss&) override { return 0; }
   double measure(const Iteration&) override { return values.back() + 1; }
   bool can_stop() const override { return true; }
   bool wants_stop() const override { return values.back() >= limit_; }

@@ -30,7 +30,8 @@ Position::Position(Loss& loss, Matrix scores, const Screening& norm)
 // The fit's values, the new scores and the loss are taken together, while a chunk is in cache.
 Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pass) const {
   const Index rows = scores_.rows(), columns = scores_.cols();
-  const Design* design = proposal ? proposal->candidate->rows.design.get() : nullptr;
+  const Design* design =
+      proposal && proposal->candidate ? proposal->candidate->rows.design.get() : nullptr;
   const Matrix local =
       design ? design->local_coefficients(proposal->fit.coefficients, proposal->fit.first)
              : Matrix();
@@ -47,7 +48,7 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
         double* values = direction + k * chunk;
         std::fill_n(values, count, 0.0);
         if (design) design->accumulate(&local(0, k), begin, count, values);
-        if (proposal && !design) std::copy_n(&proposal->values[begin], count, values);
+        if (proposal && !design) std::copy_n(&proposal->values(begin, k), count, values);
         vectorised([=, from = &scores_(begin, k), to = trial + k * chunk] {
 #pragma omp simd
           for (Index i = 0; i < count; ++i) to[i] = from[i] + length * values[i];
@@ -77,6 +78,13 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
   });
 }
 
+Matrix Position::curvature() const {
+  const Index rows = scores_.rows();
+  Matrix descent(rows, scores_.cols()), curvature(rows, scores_.cols());
+  loss_.evaluate({0, rows, rows, scores_.data(), descent.data(), curvature.data(), false});
+  return curvature;
+}
+
 void Position::jump(Matrix scores) {
   scores_ = std::move(scores);
   const Sums sums = sweep(nullptr, 0, Pass::move);
@@ -100,10 +108,12 @@ double Position::move(const Proposal& proposal, double length) {
 double Position::best_length(const Proposal& proposal, double tolerance) const {
   if (!(proposal.slope > 0)) return 0;
   const auto slope = [&](double length) {
-    const double value = sweep(&proposal, length, Pass::slope).slope;
+    const double value = sweep(&proposal, length, Pass::slope).slope - proposal.penalty_slope -
+                         length * proposal.penalty_curvature;
     return std::isfinite(value) ? value : -infinity;
   };
-  double newton = proposal.slope / sweep(&proposal, 0, Pass::curvature).curvature;
+  double newton = proposal.slope /
+                  (sweep(&proposal, 0, Pass::curvature).curvature + proposal.penalty_curvature);
   if (!(newton > 0 && std::isfinite(newton))) newton = 1;
   // A loss can be linear along the whole fit, so the search has an end.
   return solve_decreasing(slope, {0, proposal.slope}, newton, 0, 1e15 * newton,

@@ -15,6 +15,8 @@ class Position {
 
   const Matrix& scores() const { return scores_; }
   const Matrix& descent() const { return descent_; }
+  Matrix curvature() const;
+  bool quadratic() const { return loss_.traits().quadratic; }
   double mean_risk() const { return (risk_ + loss_.constant()) / total_weight_; }
   /// A bound on the distance that the gradient has moved since this was last called.
   double take_travelled() { return std::exchange(travelled_, 0); }

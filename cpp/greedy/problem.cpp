@@ -16,7 +16,7 @@ void fit_learners(Learners& learners, const Problem& problem, const GramOf& gram
     require(term.rows.design->rows() == problem.targets.rows(),
             "a design has the wrong number of rows");
     all[j].gram = std::make_shared<Banded>(gram_of(j));
-    all[j].learner = make_learner(term.spec, all[j].gram);
+    if (!term.mandatory) all[j].learner = make_learner(term.spec, all[j].gram);
   });
   for (Candidate& candidate : all) {
     auto& group = problem.terms[candidate.term].mandatory ? learners.mandatory : learners.optional;
@@ -66,7 +66,7 @@ Learners::Learners(const Problem& problem, const Learners& whole, const Vector& 
 void apply(const Step& step, const TermRows& rows, Matrix& scores) {
   const Matrix& values = step.fit.coefficients;
   if (rows.design) return rows.design->accumulate(values, step.fit.first, scores);
-  const Vector fitted = rows.opaque->predict(values.col(0).tail(values.rows() - 1));
+  const Vector fitted = rows.opaque->predict(*step.opaque_fit);
   require(fitted.size() == scores.rows(), "a custom learner must predict every row");
   scores.col(0) += values(0, 0) * fitted;
 }

@@ -7,12 +7,6 @@
 
 namespace cwboost {
 
-struct Term {
-  TermRows rows;
-  LearnerSpec spec;
-  bool mandatory = false;
-};
-
 enum class StepRule { automatic, line_search, fixed };
 
 struct BoostOptions {

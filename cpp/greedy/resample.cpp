@@ -10,7 +10,7 @@ namespace {
 class SelectionCounter : public Logger {
  public:
   explicit SelectionCounter(Index most) : most_(most) {}
-  double start(const Path&, const Loss&) override { return 0; }
+  double start(const Vector&, const Iteration&, const Loss&) override { return 0; }
   double measure(const Iteration& iteration) override {
     seen_.insert(iteration.selected_term);
     return length(seen_);
@@ -29,24 +29,36 @@ std::shared_ptr<Logger> test_logger(const Problem& problem, const RowIndices& te
   HeldOutLogger::Rows rows{{}, problem.targets.subset(test), {}};
   if (problem.offset.size()) rows.offset = problem.offset(test);
   for (const Term& term : problem.terms) rows.terms.push_back(term.rows.subset(test));
-  return std::make_shared<HeldOutLogger>(std::move(rows), nullptr, nullptr, Stall{});
+  return std::make_shared<HeldOutLogger>(std::move(rows), HeldOutLogger::Measure{}, Stall{});
 }
 
 }  // namespace
 
-std::vector<Refit> refit(const Booster& whole, const std::vector<Resample>& resamples,
-                         Index iterations, Index most_learners) {
-  std::vector<Refit> refits(resamples.size());
-  parallel_for(length(resamples), 1e6, [&](Index i) {
-    const Resample& resample = resamples[i];
-    Booster::Loggers loggers{std::make_shared<SelectionCounter>(most_learners)};
-    if (resample.test.size()) loggers.push_back(test_logger(whole.problem(), resample.test));
-    Booster booster(whole, resample.weights, loggers);
-    booster.train(iterations, Booster::Stop::any);
-    refits[i].path = booster.path();
-    if (resample.test.size()) refits[i].test_risk = loggers.back()->values;
+Refits::Refits(const Booster& whole, std::vector<Draw> draws, Index most_learners)
+    : whole_(whole),
+      draws_(std::move(draws)),
+      most_learners_(most_learners),
+      running_(draws_.size()) {}
+
+Refits::Running Refits::start(const Draw& draw) const {
+  Booster::Loggers loggers{std::make_shared<SelectionCounter>(most_learners_)};
+  if (draw.rows.test.size()) loggers.push_back(test_logger(whole_.problem(), draw.rows.test));
+  return {loggers, std::make_unique<Booster>(whole_, draw.rows.weights, draw.y, loggers)};
+}
+
+std::vector<Refits::Result> Refits::train(Index until, bool pause) {
+  std::vector<Result> results(draws_.size());
+  parallel_for(length(draws_), 1e7, [&](Index i) {
+    Running running = running_[i].booster ? std::move(running_[i]) : start(draws_[i]);
+    running.booster->train(until, Booster::Stop::any);
+    if (draws_[i].rows.test.size()) results[i].test_risk = running.loggers.back()->values;
+    if (pause) {
+      running_[i] = std::move(running);
+    } else {
+      results[i].path = running.booster->path();
+    }
   });
-  return refits;
+  return results;
 }
 
 }  // namespace cwboost

@@ -67,7 +67,7 @@ void Screening::visit(Index learner, const Matrix& descent) {
     entry.opaque = propose(candidate, descent, weights_);
   }
   const double root =
-      root_of(candidate.learner ? candidate.learner->gain(entry.z) : entry.opaque.gain);
+      root_of(candidate.learner ? candidate.learner->gain(entry.z) : entry.opaque.gain());
   bounds_[learner] = roots_[learner] = latest_[learner] = root;
   entry.anchor = newest_anchor_;
   entry.base = root + anchor(newest_anchor_).at_most;

@@ -5,43 +5,52 @@
 namespace cwboost {
 
 /// Decides how far to go along each chosen fit. A fixed rate ν is the published rule, but it
-/// diverges or stalls when the best length α* is far from 1; ν·α* is then taken in its place.
+/// overshoots or crawls when the loss's curvature is far from 1. The automatic length is
+/// ν·α*ᵇ for the best length α*, where b rises smoothly from 0 to 1 as the scaling gets worse.
 class StepLength {
  public:
   StepLength(const BoostOptions& options, const Loss& loss)
       : options_(options), quadratic_(loss.traits().quadratic) {
-    if (options.step == StepRule::fixed) published_ = true;
-    if (options.step == StepRule::line_search) published_ = false;
-    if (options.step == StepRule::automatic && !loss.traits().scaled_gradient) published_ = false;
-    if (options.step == StepRule::automatic && quadratic_) published_ = true;
+    if (!loss.traits().scaled_gradient) blend_ = 1;
+    if (quadratic_) blend_ = 0;
   }
 
   /// Moves along the fit, and returns the length taken.
   double take(Position& position, const Proposal& proposal) {
     const double rate = options_.learning_rate;
-    const bool automatic = options_.step == StepRule::automatic;
-    if (published_ != true) {
-      const double best = position.best_length(proposal, automatic ? 1e-3 : 1e-9);
-      if (!published_) published_ = rate <= best && best <= well_scaled;
-      if (!*published_) {
-        const double length = (automatic ? std::min(rate, 1.0) : rate) * best;
-        position.move(proposal, length);
-        return length;
-      }
+    const auto moved = [&](double length) { return position.move(proposal, length), length; };
+    if (options_.step == StepRule::fixed) return moved(rate);
+    if (options_.step == StepRule::line_search) {
+      return moved(rate * position.best_length(proposal, 1e-9));
     }
-    if (position.move(proposal, rate) >= 0 || !automatic) return rate;
+    if (blend_ != 0) {
+      const double best = position.best_length(proposal, 1e-3);
+      if (!blend_) blend_ = blend_for(best * proposal.squared_norm / proposal.slope);
+      if (*blend_ > 0) return moved(std::min(rate * std::pow(best, *blend_), best));
+    }
+    if (position.move(proposal, rate) >= 0) return rate;
     position.move(proposal, -rate);
-    const double best = std::min(rate, position.best_length(proposal, quadratic_ ? 1e-12 : 1e-6));
-    position.move(proposal, best);
-    return best;
+    return moved(std::min(rate, position.best_length(proposal, quadratic_ ? 1e-12 : 1e-6)));
   }
 
  private:
-  static constexpr double well_scaled = 20;
+  /// The published step is well scaled if the curvature is at least `least_curvature`, and either
+  /// at most `most_curvature` or so low that the step is at most `largest_share` of Newton's.
+  static constexpr double least_curvature = 0.2, most_curvature = 2, largest_share = 0.15;
+  /// b reaches 1 at this many times those limits.
+  static constexpr double ramp = 4;
+
+  /// `flatness` is 1 over the mean curvature along the first fit.
+  double blend_for(double flatness) const {
+    if (!(flatness > 0)) return 1;
+    const double steepest = std::max(most_curvature, largest_share / options_.learning_rate);
+    const double excess = std::max(flatness * least_curvature, 1 / (flatness * steepest));
+    return std::clamp(std::log(excess) / std::log(ramp), 0.0, 1.0);
+  }
 
   BoostOptions options_;
   bool quadratic_;
-  std::optional<bool> published_;  // settled at the first iteration
+  std::optional<double> blend_;  // settled at the first iteration
 };
 
 }  // namespace cwboost

@@ -14,7 +14,7 @@ double pooled_df(const Values& counts, double lambda) {
   return (own * (2 - own) + 2 * pooled * mean_part).sum() - mean_part.sum() * mean_part.sum();
 }
 
-double pooled_lambda(const Values& counts, double df) {
+double lambda_for(const Values& counts, double df) {
   const auto excess = [&](double x) { return pooled_df(counts, counts.mean() * std::exp(x)) - df; };
   return counts.mean() * std::exp(solve_decreasing(excess, {0, excess(0)}, 1, -18, 25, 1e-11));
 }
@@ -44,11 +44,13 @@ class PooledLearner : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> pooled_learner(const LearnerSpec& spec, const Banded& gram) {
+double pooled_lambda(const LearnerSpec& spec, const Banded& gram) {
   require(gram.bandwidth() == 0, "only a factor's levels can be pooled");
-  const Values counts = gram.band.row(0);
-  return std::make_unique<PooledLearner>(counts,
-                                         spec.df ? pooled_lambda(counts, *spec.df) : spec.lambda);
+  return spec.df ? lambda_for(gram.band.row(0), *spec.df) : spec.lambda;
+}
+
+std::unique_ptr<Learner> pooled_learner(const LearnerSpec& spec, const Banded& gram) {
+  return std::make_unique<PooledLearner>(gram.band.row(0), pooled_lambda(spec, gram));
 }
 
 }  // namespace cwboost

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
+#include <string>
 
 #include "common/types.h"
 
 namespace cwboost {
 
 /// An opaque learner, such as a tree, together with its rows. It is fitted on them in every
-/// iteration, and a fit is known to the engine only as a vector of parameters.
+/// iteration, and a fit is known to the engine only as bytes.
 class RowLearner {
  public:
   virtual ~RowLearner() = default;
-  virtual Vector fit(const Vector& residuals, const Vector& weights) const = 0;
+  virtual std::string fit(const Vector& residuals, const Vector& weights) const = 0;
   /// The fit's value in each row.
-  virtual Vector predict(const Vector& parameters) const = 0;
+  virtual Vector predict(const std::string& fit) const = 0;
 };
 
 /// Predicts some of another learner's rows.
@@ -22,12 +24,10 @@ class RowLearnerSubset : public RowLearner {
   RowLearnerSubset(std::shared_ptr<const RowLearner> whole, RowIndices rows)
       : whole_(std::move(whole)), rows_(std::move(rows)) {}
 
-  Vector fit(const Vector&, const Vector&) const override {
+  std::string fit(const Vector&, const Vector&) const override {
     throw std::logic_error("held-out rows are never fitted");
   }
-  Vector predict(const Vector& parameters) const override {
-    return whole_->predict(parameters)(rows_);
-  }
+  Vector predict(const std::string& fit) const override { return whole_->predict(fit)(rows_); }
 
  private:
   std::shared_ptr<const RowLearner> whole_;
@@ -46,15 +46,17 @@ class CompiledLearner : public RowLearner {
   CompiledLearner(FitFunction fit, PredictFunction predict, Index parameter_count, Features x)
       : fit_(fit), predict_(predict), parameter_count_(parameter_count), x_(std::move(x)) {}
 
-  Vector fit(const Vector& residuals, const Vector& weights) const override {
+  std::string fit(const Vector& residuals, const Vector& weights) const override {
     require(residuals.size() == x_.rows(), "a compiled learner has the wrong number of rows");
     Vector parameters = Vector::Zero(parameter_count_);
     fit_(x_.data(), x_.rows(), x_.cols(), residuals.data(), weights.data(), parameters.data());
-    return parameters;
+    return {reinterpret_cast<const char*>(parameters.data()), sizeof(double) * parameters.size()};
   }
 
-  Vector predict(const Vector& parameters) const override {
-    require(parameters.size() == parameter_count_, "a compiled learner got too few parameters");
+  Vector predict(const std::string& fit) const override {
+    Vector parameters(parameter_count_);
+    require(fit.size() == sizeof(double) * parameters.size(), "a compiled fit has the wrong size");
+    std::memcpy(parameters.data(), fit.data(), fit.size());
     Vector out = Vector::Zero(x_.rows());
     predict_(x_.data(), x_.rows(), x_.cols(), parameters.data(), out.data());
     require(out.allFinite(), "the compiled learner's predict function returned NaN or infinity");

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import PoissonRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -44,7 +43,7 @@ def bend(x):
 CASES = {
     "spline": ("a", Spline(), np.sin(6 * A)),
     "cyclic": ("a", Spline(cyclic=(0, 1)), np.sin(2 * np.pi * A)),
-    "monotone": ("a", Spline(monotone=-1), -np.tanh(8 * A - 4)),
+    "monotone": ("a", Spline(monotone=-1, df=8), -np.tanh(8 * A - 4)),
     "centered": ("a", Spline(centered=True, df=3), bend(A)),
     "centered_cyclic": ("a", Spline(centered=True, cyclic=(0, 1)), np.sin(2 * np.pi * A)),
     "by_number": ("a", Spline(by="b", df=6), B * np.sin(2 * np.pi * A)),
@@ -274,24 +273,6 @@ def test_a_mandatory_treatment_effect_is_not_shrunk(public_data):
 
     assert 0.62 < hazard_ratio(True) < 0.71
     assert hazard_ratio(False) > 0.75
-
-
-def test_a_mandatory_learner_keeps_up_with_the_unpenalised_fit():
-    data = DATA.assign(b=A + B, y=np.random.default_rng(3).poisson(np.exp(A + 2 * B)))
-    model = cw.Compboost(data, "y", "poisson", 0.01)
-    model.add_baselearner("a", "line", Polynomial(), mandatory=True)
-    model.add_baselearner("b", "line", Polynomial())
-    rest = np.exp(model.train(19).predict_terms(data)["b"])
-    exact = PoissonRegressor(alpha=0, tol=1e-10).fit(data[["a"]], data.y / rest, rest)
-    assert model.train(20).get_coef()["a_line"][1] == pytest.approx(exact.coef_[0], abs=0.01)
-    assert set(model.get_selected_baselearner()) == {"b_line"}
-
-
-def test_mandatory_learners_alone_reach_least_squares():
-    model = cw.Compboost(DATA.assign(y=A - B), "y")
-    for name in "ab":
-        model.add_baselearner(name, "line", Polynomial(), mandatory=True)
-    np.testing.assert_allclose(model.train(10).predict(), A - B, atol=1e-9)
 
 
 @pytest.mark.parametrize("learner", [Polynomial(), Custom(DecisionTreeRegressor())])

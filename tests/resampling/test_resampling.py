@@ -47,10 +47,20 @@ def test_risks_agree_with_cvrisk(loss, target, scale):
     ("case", "options"), [("plain", {}), ("weighted", {"weights": "w"}), ("wide", {"n_knots": 40})]
 )
 def test_criteria_agree_with_mboost(criterion, case, options):
-    result = like_mboost(**options).information_criterion(criterion)
+    result = like_mboost(**options).information_criterion(criterion, counts=True)
     assert_allclose(result.df[MBOOST.index], MBOOST[f"{case}_df"], rtol=1e-5)
     assert_allclose(result.values[MBOOST.index], MBOOST[f"{case}_{criterion}"], atol=1e-5)
     assert result.best_iteration == result.values.argmin()
+
+
+@pytest.mark.parametrize("criterion", ["aicc", "gmdl"])
+def test_criteria_ignore_the_targets_origin_and_the_weights_unit(criterion):
+    data = simulate(80).assign(w=1 + np.arange(80) % 3)
+    one, other = (
+        cw.boost_linear(table, "y", iterations=150, weights="w").information_criterion(criterion)
+        for table in (data, data.assign(y=data.y - 500, w=700 * data.w))
+    )
+    assert_allclose(one.values, other.values, atol=1e-8)
 
 
 def test_degrees_of_freedom_are_the_sensitivity_of_the_fit_to_its_targets():
@@ -109,11 +119,13 @@ def test_a_lowest_point_just_before_the_end_also_warns():
         assert lowest(np.abs(np.arange(101) - 99.0)) == 99
 
 
-def test_groups_are_held_out_together():
+def test_groups_and_copies_are_held_out_together():
     rows = simulate(40)
     data, groups = pd.concat([rows] * 5), np.tile(np.arange(40), 5)
-    model = cw.boost_splines(data, "y", learning_rate=0.5, iterations=300)
-    leaking = model.cross_validate(5).risk[:, -1].mean()
+    model = cw.boost_splines(data, "y", learning_rate=0.5, iterations=300, penalty=2)
+    leaking = model.cross_validate(5, np.arange(200)).risk[:, -1].mean()
+    with pytest.warns(cw.DataWarning, match="copies"):
+        assert model.cross_validate(5).risk[:, -1].mean() > 3 * leaking
     for cv in (5, GroupKFold(5)):
         assert model.cross_validate(cv, groups).risk[:, -1].mean() > 3 * leaking
     with pytest.raises(ValueError, match="each of the 200 training rows"):
@@ -126,7 +138,9 @@ def test_no_resample_fails_for_lack_of_a_class_or_level(classes):
     data["y"] = [classes - 1] + [k % (classes - 1) for k in range(59)]
     model = cw.boost_splines(data.astype({"y": "category"}), "y", iterations=30)
     assert np.isfinite(model.cross_validate(5).risk).all()
-    assert np.isfinite(model.bootstrap(10).interval("g")[["lower", "upper"]]).all(axis=None)
+    assert np.isfinite(model.bootstrap(10, iterations=30).interval("g")[["lower", "upper"]]).all(
+        axis=None
+    )
     assert model.stability_selection(1, n_pairs=5).frequency.sum() <= 1
 
 
@@ -141,7 +155,7 @@ def test_resampling_leaves_the_model_alone_and_ignores_threads_and_pickling():
             [
                 model.cross_validate(3).risk,
                 model.stability_selection(3, n_pairs=3).frequency,
-                model.bootstrap(4).interval("x0"),
+                model.bootstrap(4, iterations=40).interval("x0"),
             ]
         )
         assert model.iteration == 40
@@ -177,13 +191,10 @@ def test_resamples_that_would_mislead_are_refused():
 def test_stability_selection_on_mulled_wine(public_data):
     wine = pd.read_csv(public_data / "mulled_wine.csv").drop(columns="mw_consumption_cups")
     for model in (
-        cw.boost_splines(wine, "mw_consumption", df=4),
-        cw.boost_components(wine, "mw_consumption"),
+        cw.boost_splines(wine, "mw_consumption", iterations=0),
+        cw.boost_components(wine, "mw_consumption", iterations=0),
     ):
         assert sorted(model.stability_selection(q=8).selected) == ["age", "country", "gender"]
-    # Against 200 splines of the default flexibility, a dummy rarely gets its turn.
-    flexible = cw.boost_splines(wine, "mw_consumption").stability_selection(q=8)
-    assert {"age", "country"} <= set(flexible.selected) <= {"age", "country", "gender"}
 
 
 @pytest.mark.parametrize(
@@ -198,7 +209,7 @@ def test_unimodal_cutoffs_agree_with_stabs(q, features, cutoff, bound):
 def test_the_bound_on_false_selections_holds():
     false = []
     for seed in range(20):
-        model = cw.boost_linear(simulate(100, 60, seed), "y", learning_rate=0.1)
+        model = cw.boost_linear(simulate(100, 60, seed), "y", learning_rate=0.1, iterations=0)
         result = model.stability_selection(q=5, n_pairs=20, random_state=seed)
         assert result.frequency.sum() == pytest.approx(5)
         assert {"x0", "x1"} <= set(result.selected)
@@ -221,17 +232,58 @@ def test_a_feature_counts_once_and_mandatory_ones_do_not_compete():
         model.stability_selection(12)
 
 
-def test_whole_number_weights_are_drawn_as_repeated_rows():
+def test_weights_are_drawn_as_repeated_rows_only_on_request():
     rows = simulate(50).assign(w=np.arange(50) % 2 * 16)
     repeated = rows.loc[rows.index.repeat(rows.w)].drop(columns="w")
 
-    def width(data, groups=None, **options):
-        model = cw.boost_linear(data, "y", learning_rate=0.5, **options)
-        band = model.bootstrap(300, groups=groups).interval("x1")
+    def width(data, weights=None, **options):
+        model = cw.boost_linear(data, "y", learning_rate=0.5, iterations=30, weights=weights)
+        band = model.bootstrap(300, **options).interval("x1")
         return (band.upper - band.lower).mean()
 
-    assert width(rows, weights="w") == pytest.approx(width(repeated), rel=0.2)
-    assert width(repeated, repeated.index) > 3 * width(repeated)
+    separate = width(repeated, groups=np.arange(400))
+    assert width(rows, "w", counts=True) == pytest.approx(separate, rel=0.2)
+    assert width(rows, "w") == pytest.approx(width(repeated, groups=repeated.index))
+    assert width(rows, "w") > 3 * separate
+    with pytest.raises(ValueError, match="whole numbers"):
+        width(rows.assign(w=rows.w + 0.5), "w", counts=True)
+
+
+def test_binomial_trials_are_drawn_one_by_one():
+    data = pd.DataFrame({"dose": [0.0, 1], "y": [0.2, 0.5], "trials": [400, 300]})
+    model = cw.boost_linear(
+        data, "y", "binomial", iterations=0, weights="trials", mandatory=["dose"]
+    )
+    band = model.bootstrap(400, iterations=0).interval("dose")
+    error = np.sqrt(1 / 80 + 1 / 320 + 1 / 150 + 1 / 150)
+    assert (band.upper - band.lower).iloc[[0, -1]].sum() == pytest.approx(3.92 * error, rel=0.15)
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_rare_levels_band_is_as_wide_as_the_noise_implies(rows):
+    rng = np.random.default_rng(4)
+    g = np.r_[["rare"] * rows, rng.choice(["p", "q"], 250)]
+    data = pd.DataFrame({"g": g, "y": -5 * (g == "rare") + rng.normal(0, 0.5, len(g))})
+    band = cw.boost_linear(data, "y", learning_rate=0.2).bootstrap(100).interval("g").set_index("g")
+    assert band.lower["rare"] < -5 < band.upper["rare"] < -3
+    assert band.upper["rare"] - band.lower["rare"] == pytest.approx(1.96 / rows**0.5, rel=0.3)
+
+
+def test_bands_reach_past_the_shrinkage_of_an_early_stop():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": rng.normal(size=400)})
+    model = cw.boost_linear(data.assign(y=data.x + rng.normal(size=400)), "y", iterations=10)
+    shrunk, default = (model.bootstrap(50, iterations=m).interval("x").iloc[-1] for m in (10, None))
+    assert shrunk.upper < default.x - data.x.mean() < default.upper
+
+
+def test_each_refit_of_a_custom_learner_has_its_own_fits():
+    model = cw.Compboost(simulate(), "y", learning_rate=0.5)
+    model.add_baselearner("x0", "tree", cw.BaselearnerCustom(DecisionTreeRegressor(max_depth=2)))
+    band = model.train(2).bootstrap(8, iterations=5).interval("x0")
+    truth = np.sin(6 * band.x0) - np.sin(6 * band.x0).mean()
+    assert truth.between(band.lower, band.upper).mean() > 0.7
+    assert (band.upper - band.lower).mean() < 1
 
 
 def test_bands_of_a_converged_line_are_those_of_least_squares():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -55,11 +56,12 @@ class Compboost(Model):
         labels.
     learning_rate
         The share of each fit that is added to the model.
-    weights, offset
-        Columns that are then not features. The offset is added to the score, so new data needs it.
+    weights, offset, exposure
+        Columns that are then not features. The offset is added to the score, and predictions are
+        proportional to the exposure, so new data needs both.
     step
-        `"auto"` takes the published fixed step where that is well scaled, and else a share of the
-        best step. `"line_search"` always takes that share; `"fixed"` never does.
+        `"auto"` takes the published fixed step where that is well scaled, and shades into a share
+        of the best step where not. `"line_search"` always takes that share; `"fixed"` never does.
     optimizer
         By default plain boosting; see `OptimizerAGBM` and `OptimizerHybrid`.
     n_jobs
@@ -87,6 +89,7 @@ class Compboost(Model):
         *,
         weights: Name | None = None,
         offset: Name | None = None,
+        exposure: Name | None = None,
         step: str = "auto",
         optimizer: Optimizer | None = None,
         n_jobs: int | None = None,
@@ -107,12 +110,15 @@ class Compboost(Model):
         targets = resolve_names(table, target, "target")
         weights = None if weights is None else table.resolve(weights, "weights column")
         offset = None if offset is None else table.resolve(offset, "offset column")
+        exposure = None if exposure is None else table.resolve(exposure, "exposure column")
         if weights in targets or offset in targets:
             raise ValueError(
                 f"The target {listed(targets)} cannot also be the weights or the offset."
             )
         with table.numbered():
-            row_weights = NONE if weights is None else read_weights(table.series(weights), weights)
+            row_weights = (
+                NONE if weights is None else read_weights(table.series(weights), weights, table)
+            )
         outcome, observed = learn_outcome(
             table,
             {name: table.series(name) for name in targets},
@@ -120,20 +126,23 @@ class Compboost(Model):
             row_weights,
             offset,
             weights,
+            exposure,
         )
-        self._training = Training(table, outcome, observed, settings)
+        self.training = Training(table, outcome, observed, settings)
         self._state = None
 
     @property
     def snapshot(self) -> Snapshot:
-        if self._state is None:
-            self._state = self._training.snapshot(self._training.booster(None))
-        return self._state
+        if (state := self._state) is not None:
+            return state
+        with self.training.starting:
+            self._state = self._state or self.training.snapshot(self.training.booster(None))
+            return self._state
 
     @property
     def baselearner_names(self) -> list[str]:
         """The names of all base-learners, in the order in which they were added."""
-        return [name for term in self._training.terms for name in term.learner_names]
+        return [name for term in self.training.terms for name in term.learner_names]
 
     def add_baselearner(
         self,
@@ -155,16 +164,17 @@ class Compboost(Model):
             Such as `BaselearnerPSpline()`. A polynomial on a factor makes one base-learner for each
             level, `<feature>_<level>_<id>`.
         mandatory
-            Refit it in full in every iteration, so that it is never shrunk.
+            Fit it in full, jointly with the other mandatory ones, from iteration 0 on. Only its own
+            penalty shrinks it.
         """
         if not isinstance(learner, Baselearner):
             raise TypeError(
                 f"learner must be an object such as BaselearnerPSpline(), not {learner!r}."
             )
-        group = resolve_names(self._training.open_data("Base-learners").table, feature, "feature")
+        group = resolve_names(self.training.open_data("Base-learners").table, feature, "feature")
         notes = Notes()
-        with self._training.exclusive():
-            self._training.add([group], str(id), learner, flag("mandatory", mandatory), notes)
+        with self.training.exclusive():
+            self.training.add([group], str(id), learner, flag("mandatory", mandatory), notes)
             self._state = None
         warn(notes.sentences())
 
@@ -172,10 +182,10 @@ class Compboost(Model):
         """Add a logger, whose values appear under `name` in traces and `get_logger_data`."""
         if not isinstance(logger, Logger):
             raise TypeError(f"logger must be an object such as LoggerTime(), not {logger!r}.")
-        if str(name) in ("_iterations", *self._training.loggers):
+        if str(name) in ("_iterations", *self.training.loggers):
             raise ValueError(f"The logger name {name!r} is taken.")
-        with self._training.exclusive():
-            self._training.add_logger(str(name), logger)
+        with self.training.exclusive():
+            self.training.add_logger(str(name), logger)
             self._state = None
 
     def train(self, iterations: int, trace: int = 0, stop: str = "any") -> Self:
@@ -188,15 +198,19 @@ class Compboost(Model):
         trace
             Print the risk and every logger at iteration 1 and each `trace`-th.
         stop
-            Whether `"any"` or `"all"` of the stopping loggers must ask for training to end.
+            Whether `"any"` or `"all"` of the stopping loggers must ask for training to end, or it
+            `"never"` ends early.
         """
         iterations = whole("iterations", iterations, 0, _core.MAX_ITERATIONS)
         trace = whole("trace", trace, 0)
-        choice("stop", stop, ("any", "all"))
-        training = self._training
+        choice("stop", stop, ("any", "all", "never"))
+        training = self.training
         with training.exclusive():
-            if iterations <= (self._state.history.path.iterations if self._state else 0):
-                return super().train(iterations)
+            reached = self.snapshot.history.path.iterations
+            if iterations <= reached:
+                past = self.snapshot.history.snapshot(iterations)
+                self._state = replace(past, model=training.with_baseline(past.model))
+                return self
             if not training.ready:
                 raise ValueError("The model has no base-learners. Call add_baselearner first.")
             watched = any(isinstance(logger, LoggerOobRisk) for logger in training.loggers.values())
@@ -207,6 +221,10 @@ class Compboost(Model):
                 training.advance(booster, iterations, trace, stop)
             finally:
                 self._state = training.snapshot(booster)
+        if 0 < reached == self.iteration:
+            warn(
+                [f'A logger has ended training at iteration {reached}. Pass stop="never" to go on.']
+            )
         return self
 
     def cross_validate(
@@ -234,13 +252,18 @@ class Compboost(Model):
         """
         from cwboost.resampling.cross_validation import cross_validate
 
-        return cross_validate(self._training, self.snapshot, cv, groups, random_state)
+        return cross_validate(self.training, self.snapshot, cv, groups, random_state)
 
-    def information_criterion(self, criterion: str = "aicc") -> InformationCriterion:
-        """The corrected AIC (`"aicc"`) or `"gmdl"` at each iteration, for the quadratic loss."""
+    def information_criterion(
+        self, criterion: str = "aicc", *, counts: bool = False
+    ) -> InformationCriterion:
+        """The corrected AIC (`"aicc"`) or `"gmdl"` at each iteration, for the quadratic loss.
+
+        The sample size is the number of rows, or with `counts` the sum of their weights.
+        """
         from cwboost.resampling.criteria import information_criterion
 
-        return information_criterion(self._training, self.snapshot, criterion)
+        return information_criterion(self.training, self.snapshot, criterion, counts)
 
     def stability_selection(
         self,
@@ -250,6 +273,7 @@ class Compboost(Model):
         n_pairs: int = 50,
         assumption: str = "none",
         groups: Any = None,
+        counts: bool = False,
         random_state: Any = 0,
     ) -> StabilitySelection:
         """The features that most halves of the rows select. The model stays as it is.
@@ -267,36 +291,47 @@ class Compboost(Model):
             `"unimodal"` gives a lower cutoff, if the frequencies of noise features are unimodal.
         groups
             A label for each training row. Rows of one group stay together.
+        counts
+            Whether a row of weight w stands for w observations, which are drawn one by one.
         random_state
             Seeds the splits.
         """
         from cwboost.resampling.stability import stability_selection
 
         return stability_selection(
-            self._training, self.snapshot, q, pfer, n_pairs, assumption, groups, random_state
+            self.training, self.snapshot, q, pfer, n_pairs, assumption, groups, counts, random_state
         )
 
     def bootstrap(
-        self, n_resamples: int = 200, *, groups: Any = None, random_state: Any = 0
+        self,
+        n_resamples: int = 200,
+        *,
+        iterations: int | None = None,
+        groups: Any = None,
+        counts: bool = False,
+        random_state: Any = 0,
     ) -> Bootstrap:
-        """Refit to the current iteration on rows drawn with replacement, for bands on effects.
+        """Refit on rows drawn with replacement, for bands on effects.
 
         Parameters
         ----------
         n_resamples
             The number of refits. The model itself stays as it is.
+        iterations
+            How far to train each refit. By default that is well past both the current and the
+            cross-validated iteration, since a band around a shrunken effect misses the truth.
         groups
             A label for each training row. Whole groups are then drawn.
+        counts
+            Whether a row of weight w stands for w observations, which are drawn one by one.
         random_state
             Seeds the draws.
         """
         from cwboost.resampling.bootstrap import bootstrap
 
-        return bootstrap(self._training, self.snapshot, n_resamples, groups, random_state)
+        return bootstrap(
+            self.training, self.snapshot, n_resamples, iterations, groups, counts, random_state
+        )
 
     def _scores(self, data: Data) -> Floats:
-        return self._training.table_scores(self.additive) if data is None else super()._scores(data)
-
-    def baseline_hazard(self) -> Floats:
-        scores = self._training.scores(self.additive)[:, 0]
-        return _core.baseline_hazard(self._training.observed.engine(), scores)
+        return self.training.table_scores(self.additive) if data is None else super()._scores(data)

@@ -7,62 +7,103 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cwboost import _core
 from cwboost.api.compboost import Compboost, resolve_names
 from cwboost.base.checks import number, warn, whole
 from cwboost.base.typing import Data, Name
-from cwboost.data.features import Notes
+from cwboost.data.copies import find_copies
+from cwboost.data.features import Notes, one_warning
+from cwboost.data.folds import group_codes, hold_out
 from cwboost.data.table import Table
-from cwboost.data.targets import holds_labels
 from cwboost.fitting.greedy.loggers import LoggerOobRisk
+from cwboost.fitting.greedy.optimizers import OptimizerHybrid
+from cwboost.fitting.greedy.training import Training
 from cwboost.learners.base import Baselearner
 from cwboost.learners.categorical import BaselearnerCategorical
 from cwboost.learners.polynomial import BaselearnerPolynomial
 from cwboost.learners.spline import BaselearnerPSpline
 from cwboost.losses.base import Loss
+from cwboost.resampling.cross_validation import MOST_STEPS, iterations_for, search_stop
+from cwboost.resampling.refits import read_groups
 
 _DUMMIES = {"category": BaselearnerPolynomial(intercept=False)}
+_LINE = {"linear": BaselearnerPolynomial()}
 
 
-def add_to_all(
-    model: Compboost,
-    numeric: Mapping[str, Baselearner],
-    factor: Mapping[str, Baselearner] = _DUMMIES,
-) -> None:
-    """Add the base-learners, by id, to every feature of their kind, in the columns' order."""
-    training, notes = model._training, Notes()
+def _features(training: Training, notes: Notes) -> list[str]:
     data = training.open_data("Base-learners")
     names = [name for name in data.table.names if name not in training.roles]
     if not names:
         raise ValueError("The data has no column besides the target, weights and offset.")
-    usable = data.usable(names, notes)
-    training.ready = True
-    for is_factor, run in groupby(usable, lambda name: data.features[name].is_factor):
-        groups = [(name,) for name in run]
-        for id, learner in (factor if is_factor else numeric).items():
-            training.add(groups, id, learner, False, notes)
+    return data.usable(names, notes)
+
+
+def add_to_all(
+    training: Training,
+    numeric: Mapping[str, Baselearner],
+    factor: Mapping[str, Baselearner] = _DUMMIES,
+    mandatory: Name | Sequence[Name] | None = None,
+) -> None:
+    """Add the base-learners, by id, to every feature of their kind, in the columns' order.
+
+    A mandatory feature gets a mandatory line or factor instead, beside which a curve may compete.
+    """
+    data = training.open_data("Base-learners")
+    forced = (
+        resolve_names(data.table, mandatory, "mandatory feature")
+        if np.size(mandatory) and mandatory is not None
+        else ()
+    )
+    for name in training.roles.keys() & forced:
+        raise ValueError(f"{name!r} is the {training.roles[name]}, so it cannot be mandatory.")
+    with one_warning() as notes:
+        usable, training.ready = _features(training, notes), True
+        for (is_factor, is_forced), run in groupby(
+            usable, lambda name: (data.features[name].is_factor, name in forced)
+        ):
+            groups, learners = [(name,) for name in run], factor if is_factor else numeric
+            if is_forced:
+                ((id, whole_fit),) = (_DUMMIES if is_factor else _LINE).items()
+                training.add(groups, id, whole_fit, True, notes)
+                learners = {other: one for other, one in learners.items() if other != id}
+                groups = [g for g in groups if len(np.unique(data.columns[g[0]])) > 2]
+            for id, learner in learners.items():
+                training.add(groups, id, learner, False, notes)
+
+
+def train_to_stop(
+    model: Compboost,
+    iterations: int | None,
+    trace: int = 0,
+    groups: Any = None,
+    random_state: Any = 0,
+) -> Compboost:
+    """Train for so many iterations, or with None as far as cross-validation finds best."""
+    if iterations is not None:
+        return model.train(iterations, trace)
+    best = search_stop(model.training, model.snapshot, groups, random_state)
+    # At least one iteration, after which the model lets go of the caller's columns.
+    return model.train(max(best, 1), trace).train(best)
+
+
+def _held_out(training: Training, fraction: float, groups: Any, random_state: Any) -> Any:
+    """Which rows of the table to hold out: that share of each class, or of the groups."""
+    observed, outcome, notes = training.observed, training.outcome, Notes()
+    if groups is None:
+        _features(training, Notes())
+        units = find_copies(training.open_data("Loggers").columns, observed, notes)
+    else:
+        units = group_codes(read_groups(training, groups), observed.kept)
     warn(notes.sentences())
-
-
-def _split(
-    table: Table, target: Name | Sequence[Name], fraction: float, random_state: int | None
-) -> tuple[Table, Table]:
-    """Hold out the fraction of rows, and of each class if the target has few values."""
-    order = np.random.default_rng(random_state).permutation(table.rows)
-    name = resolve_names(table, target, "target")[-1]
-    codes, values = table.series(name).factorize()
-    strata = (
-        codes[order] if len(values) <= 2 or holds_labels(table.series(name), name) else 0 * order
-    )
-    by_stratum = pd.Series(order).groupby(strata)
-    held = by_stratum.cumcount().to_numpy() < np.floor(
-        fraction * by_stratum.transform("size").to_numpy()
-    )
+    last = observed.y[:, -1]
+    strata = last if outcome.classes is not None or len(np.unique(last)) <= 2 else None
+    held = np.zeros(training.table_rows, bool)
+    kept = slice(None) if observed.kept is None else observed.kept
+    held[kept] = hold_out(fraction, strata, units, len(last), random_state)
     if not held.any():
-        raise ValueError(f"oob_fraction={fraction} holds out none of the {table.rows} rows.")
-    return table.take(np.sort(order[~held])), table.take(np.sort(order[held]))
+        raise ValueError(f"oob_fraction={fraction} holds out none of the {len(held)} rows.")
+    return held
 
 
 def _boost(
@@ -70,27 +111,35 @@ def _boost(
     target: Name | Sequence[Name],
     numeric: Mapping[str, Baselearner],
     factor: Mapping[str, Baselearner],
-    iterations: int,
+    iterations: int | None,
     trace: int,
-    oob_fraction: float | None = None,
+    mandatory: Sequence[Name] | None,
+    oob_fraction: float | None,
     patience: int = 20,
+    groups: Any = None,
     random_state: int | None = 0,
     **options: Any,
 ) -> Compboost:
-    whole("iterations", iterations, 0, _core.MAX_ITERATIONS)
-    table, held_out = Table(data), None
-    if oob_fraction is not None:
-        table, held_out = _split(
-            table, target, number("oob_fraction", oob_fraction, 0, 1), random_state
-        )
-    elif iterations == 0:
-        table = table.take()  # more base-learners may still be added
-    model = Compboost(table, target, **options)
-    add_to_all(model, numeric, factor)
-    if held_out is None:
-        return model.train(iterations, trace)
-    model.add_logger("oob_risk", LoggerOobRisk(held_out, stop=True, patience=patience))
-    model.train(iterations, trace)
+    if iterations is not None:
+        whole("iterations", iterations, 0, _core.MAX_ITERATIONS)
+    table = Table(data)
+    # With no iterations yet, more base-learners may read their columns later.
+    model = Compboost(table.take() if iterations == 0 else table, target, **options)
+    if oob_fraction is None:
+        if iterations is None and isinstance(options.get("optimizer"), OptimizerHybrid):
+            raise ValueError("OptimizerHybrid needs a LoggerOobRisk, or an oob_fraction.")
+        add_to_all(model.training, numeric, factor, mandatory)
+        return train_to_stop(model, iterations, trace, groups, random_state)
+    held = _held_out(
+        model.training, number("oob_fraction", oob_fraction, 0, 1), groups, random_state
+    )
+    model = Compboost(table.take(np.flatnonzero(~held)), target, **options)
+    model.training.retained = ~held
+    add_to_all(model.training, numeric, factor, mandatory)
+    watched = table.take(np.flatnonzero(held))
+    model.add_logger("oob_risk", LoggerOobRisk(watched, stop=True, patience=patience))
+    most = iterations_for(model.training, MOST_STEPS) if iterations is None else iterations
+    model.train(most, trace).training.loggers_may_stop = iterations == 0
     return model.train(int(model.snapshot.history.logs["oob_risk"].argmin()))
 
 
@@ -99,15 +148,16 @@ def boost_splines(
     target: Name | Sequence[Name],
     loss: Loss | str | None = None,
     learning_rate: float = 0.05,
-    iterations: int = 100,
+    iterations: int | None = None,
     *,
     trace: int = 0,
     n_knots: int = 20,
     degree: int = 3,
-    penalty: float = 2,
+    penalty: float | None = None,
     differences: int = 2,
     df: float | None = None,
     knots: str = "auto",
+    mandatory: Sequence[Name] | None = None,
     oob_fraction: float | None = None,
     **options: Any,
 ) -> Compboost:
@@ -118,14 +168,19 @@ def boost_splines(
     data, target, loss, learning_rate
         As for `Compboost`.
     iterations, trace
-        As for `Compboost.train`.
+        As for `Compboost.train`. With None, five-fold cross-validation chooses the iteration, or
+        the rows of `oob_fraction` do.
     n_knots, degree, penalty, differences, df, knots
         As for `BaselearnerPSpline`.
+    mandatory
+        Features that get an unshrunk line, or all their levels, from iteration 0. A number's
+        spline still competes for what the line leaves.
     oob_fraction
         Hold out this share of the rows, stop once their risk has not fallen for `patience=20`
-        iterations, and return to its lowest point. `random_state=0` chooses the rows.
+        iterations, and return to its lowest point.
     **options
-        Passed to `Compboost`.
+        `groups` has a label for each row, and rows of one group are held out together;
+        `random_state=0` chooses them. Others are passed to `Compboost`.
 
     Examples
     --------
@@ -136,8 +191,18 @@ def boost_splines(
     'a'
     """
     spline = BaselearnerPSpline(degree, n_knots, penalty, differences, df, knots)
-    options |= {"loss": loss, "learning_rate": learning_rate, "oob_fraction": oob_fraction}
-    return _boost(data, target, {"spline": spline}, _DUMMIES, iterations, trace, **options)
+    options |= {"loss": loss, "learning_rate": learning_rate}
+    return _boost(
+        data,
+        target,
+        {"spline": spline},
+        _DUMMIES,
+        iterations,
+        trace,
+        mandatory,
+        oob_fraction,
+        **options,
+    )
 
 
 def boost_linear(
@@ -145,10 +210,11 @@ def boost_linear(
     target: Name | Sequence[Name],
     loss: Loss | str | None = None,
     learning_rate: float = 0.05,
-    iterations: int = 100,
+    iterations: int | None = None,
     *,
     trace: int = 0,
     intercept: bool = True,
+    mandatory: Sequence[Name] | None = None,
     oob_fraction: float | None = None,
     **options: Any,
 ) -> Compboost:
@@ -157,8 +223,18 @@ def boost_linear(
     The arguments are those of `boost_splines`, and `intercept` of `BaselearnerPolynomial`.
     """
     line = BaselearnerPolynomial(intercept=intercept)
-    options |= {"loss": loss, "learning_rate": learning_rate, "oob_fraction": oob_fraction}
-    return _boost(data, target, {"linear": line}, _DUMMIES, iterations, trace, **options)
+    options |= {"loss": loss, "learning_rate": learning_rate}
+    return _boost(
+        data,
+        target,
+        {"linear": line},
+        _DUMMIES,
+        iterations,
+        trace,
+        mandatory,
+        oob_fraction,
+        **options,
+    )
 
 
 def boost_components(
@@ -166,12 +242,13 @@ def boost_components(
     target: Name | Sequence[Name],
     loss: Loss | str | None = None,
     learning_rate: float = 0.05,
-    iterations: int = 100,
+    iterations: int | None = None,
     *,
     trace: int = 0,
     n_knots: int = 20,
     degree: int = 3,
     knots: str = "auto",
+    mandatory: Sequence[Name] | None = None,
     oob_fraction: float | None = None,
     **options: Any,
 ) -> Compboost:
@@ -185,5 +262,7 @@ def boost_components(
     curve = BaselearnerPSpline(degree, n_knots, df=1, knots=knots, centered=True)
     numeric = {"linear": BaselearnerPolynomial(), "nonlinear": curve}
     factor = {"category": BaselearnerCategorical(df=2, intercept=True)}
-    options |= {"loss": loss, "learning_rate": learning_rate, "oob_fraction": oob_fraction}
-    return _boost(data, target, numeric, factor, iterations, trace, **options)
+    options |= {"loss": loss, "learning_rate": learning_rate}
+    return _boost(
+        data, target, numeric, factor, iterations, trace, mandatory, oob_fraction, **options
+    )

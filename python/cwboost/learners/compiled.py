@@ -44,9 +44,9 @@ class BaselearnerCompiled(Baselearner):
 
     def __post_init__(self) -> None:
         whole("n_parameters", self.n_parameters, 1, 10**6)
-        self._addresses()
+        self.addresses()
 
-    def _addresses(self) -> tuple[int, int]:
+    def addresses(self) -> tuple[int, int]:
         return address_of("fit", self.fit, _FIT), address_of("predict", self.predict, _PREDICT)
 
     def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
@@ -67,6 +67,6 @@ class _Compiled:
     learner: BaselearnerCompiled
 
     def on(self, columns: Sequence[Floats]) -> _core.RowLearner:
-        fit, predict = self.learner._addresses()
+        fit, predict = self.learner.addresses()
         x = np.column_stack(columns)
         return _core.compiled_learner(fit, predict, self.learner.n_parameters, x)

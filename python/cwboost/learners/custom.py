@@ -92,7 +92,7 @@ class _Regressor:
 
 @dataclass(frozen=True, eq=False)
 class _RegressorOnRows:
-    """A fit's parameters are its mean, then its own pickle in 32-bit words.
+    """A fit is the pickle of its mean and the fitted regressor.
 
     So there is no state: threads can share this, and a fit lives only if the path records it.
     """
@@ -102,7 +102,7 @@ class _RegressorOnRows:
     #: The rows in which training has seen nothing like any of the features.
     unknown: Any
 
-    def fit(self, residuals: Floats, weights: Floats) -> Floats:
+    def fit(self, residuals: Floats, weights: Floats) -> bytes:
         estimator = pickle.loads(self.unfitted)
         seed = zlib.crc32(residuals.tobytes())
         unseeded = [
@@ -114,12 +114,11 @@ class _RegressorOnRows:
         rows, options = _weighted_rows(estimator, weights)
         estimator.fit(self.x[rows], residuals[rows], **options)
         mean = np.average(self._values(estimator), weights=weights)
-        packed = cloudpickle.dumps(estimator)
-        return np.append(mean, np.frombuffer(packed + bytes(-len(packed) % 4), np.uint32))
+        return bytes(cloudpickle.dumps((mean, estimator)))
 
-    def predict(self, parameters: Floats) -> Floats:
-        estimator = pickle.loads(parameters[1:].astype(np.uint32).tobytes())
-        return np.where(self.unknown, parameters[0], self._values(estimator))
+    def predict(self, fit: bytes) -> Floats:
+        mean, estimator = pickle.loads(fit)
+        return np.where(self.unknown, mean, self._values(estimator))
 
     def _values(self, estimator: Any) -> Floats:
         values = np.asarray(estimator.predict(self.x.copy()), float).ravel()

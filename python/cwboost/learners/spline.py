@@ -14,6 +14,8 @@ from cwboost.base.typing import Floats
 from cwboost.data.training import TrainingFeatures
 from cwboost.learners.base import Baselearner, Plan, check_basis, check_smoothing
 
+DEFAULT_DF = 4
+
 
 @dataclass(frozen=True)
 class BaselearnerPSpline(Baselearner):
@@ -26,7 +28,8 @@ class BaselearnerPSpline(Baselearner):
     penalty, differences
         The weight λ of the penalty, and the order of its differences.
     df
-        Degrees of freedom, tr(2S − S'S), to have in place of `penalty`.
+        Degrees of freedom, tr(2S − S'S), to have in place of `penalty`. With neither, `df` is 4,
+        so that all splines compete fairly; in an estimator's `terms` it then tunes itself.
     knots
         `"uniform"`, `"quantile"` or `"auto"`: uniform, unless a twentieth of the range holds over
         a third of the distinct values, and then their quantiles.
@@ -45,7 +48,7 @@ class BaselearnerPSpline(Baselearner):
 
     degree: int = 3
     n_knots: int = 20
-    penalty: float = 2
+    penalty: float | None = None
     differences: int = 2
     df: float | None = None
     knots: str = "auto"
@@ -71,8 +74,7 @@ class BaselearnerPSpline(Baselearner):
                 "The end of cyclic", self.cyclic[1], number("The start of cyclic", self.cyclic[0])
             )
         self._check_combination()
-        centred_away = (2 if self.cyclic is None else 1) * self.centered
-        check_smoothing(self.penalty, self.df, self._unpenalised - centred_away)
+        check_smoothing(0 if self.penalty is None else self.penalty, self.df, self._unpenalised)
 
     def _check_combination(self) -> None:
         cyclic, monotone = self.cyclic is not None, self.monotone is not None
@@ -93,7 +95,15 @@ class BaselearnerPSpline(Baselearner):
     @property
     def _unpenalised(self) -> int:
         """The dimension of the curves that the penalty leaves free."""
-        return self.differences if self.cyclic is None else min(self.differences, 1)
+        if self.cyclic is not None:
+            return min(self.differences, 1) - self.centered
+        return self.differences - 2 * self.centered
+
+    @property
+    def _df(self) -> float | None:
+        if self.df is None and self.penalty is None:
+            return max(DEFAULT_DF, self._unpenalised + 1)
+        return self.df
 
     @property
     def other_features(self) -> tuple[str | int, ...]:
@@ -110,7 +120,7 @@ class BaselearnerPSpline(Baselearner):
         return data.margins(names, shape, _core.KnotRule[self.knots], self.n_knots)
 
     def _spec(self, axis: _core.Axis, curves: int = 1) -> _core.LearnerSpec:
-        size = axis.size - axis.missing
+        size, indicators = axis.curve_size, axis.size - axis.curve_size
         penalty = _core.difference_penalty(axis, self.differences)
         if curves > 1:
             penalty = _core.tensor_penalty(_core.Banded(np.zeros((1, curves))), penalty)
@@ -121,15 +131,14 @@ class BaselearnerPSpline(Baselearner):
                     f"{curves:,} centered curves of {axis.size} coefficients are beyond the limit "
                     f"of {_core.MAX_DENSE_COLUMNS:,} in all. Use fewer knots or levels."
                 )
-            # The constant, the line and the effect of being missing.
-            present = np.arange(axis.size) < size
-            parts: list[Any] = [present] + [~present] * axis.missing
+            # The constant, the line and the effects of special codes and of being missing.
+            parts: list[Any] = [np.arange(axis.size) < size, np.eye(axis.size, indicators, -size)]
             parts += [axis.line()] if self.cyclic is None else []
             excluded = np.kron(np.eye(curves), np.column_stack(parts)).astype(float)
         return _core.LearnerSpec(
             penalty,
-            self.penalty,
-            None if self.df is None else curves * (self.df + (axis.missing and not self.centered)),
+            self.penalty or 0,
+            None if self._df is None else curves * (self._df + indicators * (not self.centered)),
             orthogonal_to=excluded,
             monotone=int(self.monotone or 0),
             ordered=size,
@@ -141,10 +150,10 @@ class BaselearnerPSpline(Baselearner):
         if self.by is not None:
             by = data.table.resolve(self.by, "feature")
             return [self._bind_by(data, by, name, margin) for name, margin in margins.items()]
-        shared: dict[tuple[int, bool], _core.LearnerSpec] = {}
+        shared: dict[tuple[int, int], _core.LearnerSpec] = {}
         bound = []
         for name, margin in margins.items():
-            key = margin.axis.size, margin.axis.missing
+            key = margin.axis.size, margin.axis.curve_size
             if self.centered or key not in shared:
                 shared[key] = self._spec(margin.axis)
             bound.append(

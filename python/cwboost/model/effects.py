@@ -51,7 +51,7 @@ class Effects:
         self._predictor = _core.Predictor(prepared)
         plain = all(part.transform is None for part in self._inputs)
         self._plain_sources = [part.features[0] for part in self._inputs] if plain else None
-        self._opaque = [(term.opaque, values) for term, values in self.terms if term.opaque]
+        self._opaque = [(term.opaque, term.fits, values) for term, values in self.terms if term.opaque]
 
     def total(self, columns: Mapping[str, Floats], rows: int, threads: int = 1) -> Floats:
         """Rows × scores, the constant included."""
@@ -77,8 +77,8 @@ class Effects:
         else:
             read = [columns[name] for name in self._plain_sources]
         self._predictor.add_to(read, by_group, out, threads)
-        for opaque, steps in self._opaque:
+        for opaque, fits, multipliers in self._opaque:
             learner = opaque.on([columns[name] for name in opaque.features])
             group = self._groups[frozenset(opaque.features)] if by_group else 0
-            for step in steps:
-                out[:, group] += step[0] * learner.predict(step[1:])
+            for k in np.flatnonzero(multipliers):
+                out[:, group] += multipliers[k] * learner.predict(fits[k])

@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from cwboost import _core
 from cwboost.base.typing import Floats, Integers
 from cwboost.model.terms import Term
+
+
+class Iteration(NamedTuple):
+    """The risk and the loss's state after an iteration, and by term what it changed."""
+
+    risk: float
+    state: float
+    selected_term: int
+    increments: Mapping[int, Floats]
+    drops: Mapping[int, float]
+
+
+def with_fits(terms: Sequence[Term], path: _core.Path) -> tuple[Term, ...]:
+    """The terms, of which the opaque ones hold the functions that the engine's path gave them."""
+    fits = _core.opaque_fits(path)
+    return tuple(replace(t, fits=tuple(fits[j])) if j in fits else t for j, t in enumerate(terms))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +47,29 @@ class Path:
     first: Integers
     value_end: Integers
     drop: Floats
-    #: The increments, row by row. An opaque step has a multiplier, then its parameters.
+    #: The increments, row by row.
     values: Floats
+
+    @classmethod
+    def of(cls, start: Floats, iterations: Iterable[Iteration]) -> Path:
+        """From iteration 0 on."""
+        records = [
+            (
+                [(j, values, one.drops[j]) for j, values in one.increments.items()],
+                one.selected_term,
+                one.risk,
+                one.state,
+            )
+            for one in iterations
+        ]
+        return cls(**_core.write_path(start, records).arrays())
 
     @property
     def iterations(self) -> int:
         return len(self.selected_term)
 
     def coefficients(self, terms: Sequence[Term], iteration: int) -> dict[int, Floats]:
-        """By position in `terms`, its summed increments; if opaque, a padded row for each step."""
+        """By position in `terms`, its summed increments."""
         steps, scores = self.step_end[iteration], len(self.start)
         used, slot = np.unique(self.term[:steps], return_inverse=True)
         lengths = np.diff(self.value_end[:steps], prepend=0)
@@ -47,19 +79,11 @@ class Path:
         # Where each value belongs, among the coefficients of all used terms in a row.
         shift = starts[slot] + self.first[:steps] * scores - (self.value_end[:steps] - lengths)
         places = np.repeat(shift, lengths) + np.arange(len(values))
-        summed = np.array([terms[j].opaque is None for j in used], bool)
-        chosen = slice(None) if summed.all() else np.repeat(summed[slot], lengths)
-        totals = np.bincount(places[chosen], values[chosen], minlength=sizes.sum()).astype(float)
-        result = {
+        totals = np.bincount(places, values, minlength=sizes.sum()).astype(float)
+        return {
             int(j): totals[start : start + size].reshape(-1, scores)
             for j, start, size in zip(used, starts, sizes, strict=True)
         }
-        for position in np.flatnonzero(~summed):
-            own = slot == position
-            filled = np.arange(lengths[own].max()) < lengths[own][:, None]
-            result[int(used[position])] = rows = np.zeros(filled.shape)
-            rows[filled] = values[np.repeat(own, lengths)]
-        return result
 
     def drops(self, iteration: int, term_count: int) -> Floats:
         steps = self.step_end[iteration]

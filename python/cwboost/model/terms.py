@@ -41,7 +41,7 @@ class Transform(Protocol):
 
 
 class Opaque(Protocol):
-    """A learner with no design, such as a tree. A fit is a vector of parameters."""
+    """A learner with no design, such as a tree. Each of its fits is kept as bytes."""
 
     features: tuple[str, ...]
 
@@ -71,6 +71,8 @@ class Term:
     #: If each coefficient is a base-learner of its own, their names.
     level_names: tuple[str, ...] = ()
     opaque: Opaque | None = None
+    #: The functions of an opaque term, which its coefficients multiply.
+    fits: tuple[bytes, ...] = ()
     #: For a product, its functions' training means, which tell where the rows lie together.
     joint_mean: Floats | None = None
 
@@ -93,7 +95,7 @@ class Term:
 
     @property
     def size(self) -> int:
-        return math.prod([part.axis.size for part in self.inputs])
+        return len(self.fits) or math.prod([part.axis.size for part in self.inputs])
 
 
 def own_scale(term: Term, coefficients: Floats) -> Floats:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cwboost import _core
-from cwboost.base.checks import choice
+from cwboost.base.checks import choice, flag
 from cwboost.base.typing import Floats
 from cwboost.fitting.greedy.optimizers import OptimizerCoordinateDescent
 from cwboost.fitting.greedy.training import Training
 from cwboost.model.history import Snapshot
+from cwboost.resampling.refits import require_counts
 from cwboost.resampling.stopping import lowest
 
 if TYPE_CHECKING:
@@ -125,12 +126,14 @@ def _hat_traces(training: Training, fit: Snapshot) -> Floats:
 
 
 def information_criterion(
-    training: Training, fit: Snapshot, criterion: str
+    training: Training, fit: Snapshot, criterion: str, counts: bool
 ) -> InformationCriterion:
     choice("criterion", criterion, NAMES)
     _require_linear(training, fit)
-    observed = training.observed
-    n = observed.all_weights.sum()
+    weights = training.observed.all_weights
+    if flag("counts", counts):
+        require_counts(weights)
+    n = weights.sum() if counts else len(weights)
     df = np.append(0, _hat_traces(training, fit) if fit.iteration else [])
     squares = 2 * n * fit.history.path.risk[: fit.iteration + 1]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -138,9 +141,8 @@ def information_criterion(
             values = np.log(squares / n) + (n + df) / (n - df - 2)
             defined = df < n - 2
         else:
-            y = observed.y[:, 0] - (observed.offset if len(observed.offset) else 0)
             variance = squares / (n - df)
-            ratio = (observed.all_weights @ y**2 - squares) / (df * variance)
+            ratio = (squares[0] - squares) / (df * variance)
             values = np.log(variance) + np.where(df > 0, df / n * np.log(ratio), 0)
             defined = df < n
     values = np.where(defined & ~np.isnan(values), values, np.inf)

@@ -2,67 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from cwboost import _core
-from cwboost.base.runtime import progress, thread_count
+from cwboost.base.checks import flag, warn
+from cwboost.base.runtime import check_cancelled, progress, thread_count
 from cwboost.base.typing import Floats, Integers
+from cwboost.data.features import Notes
+from cwboost.data.folds import group_codes
 from cwboost.data.targets import are_counts
 from cwboost.fitting.greedy.optimizers import OptimizerHybrid
 from cwboost.fitting.greedy.training import Training
 from cwboost.model.history import Snapshot
-from cwboost.model.path import Path
 
 Result = TypeVar("Result")
-NO_TEST: Integers = np.empty(0, np.int64)
 MAX_RESAMPLES = 100_000
+#: NumPy draws without replacement only from fewer units than this.
+MAX_UNITS = 10**9
 
 
-def refit(
-    training: Training,
-    fit: Snapshot,
-    resamples: Iterable[tuple[Floats, Integers]],
-    count: int,
-    digest: Callable[[Path, Floats], Result],
-    iterations: int,
-    most_learners: int = 0,
-) -> list[Result]:
-    """`digest(path, test risk)` for each of `count` resamples, given as weights and test rows.
+class Draw(NamedTuple):
+    """Other weights for the training rows, any rows to test on, and other targets if not empty."""
 
-    They are drawn and boosted in batches, so memory does not grow with their number.
-    """
+    weights: Floats
+    test: Integers = np.empty(0, np.int64)
+    y: Floats = np.empty((0, 0))
+
+
+@contextmanager
+def resampled(training: Training, fit: Snapshot, count: int) -> Iterator[tuple[_core.Booster, int]]:
+    """The booster to refit so many times, and the threads for that."""
     if isinstance(training.settings.optimizer, OptimizerHybrid):
         raise ValueError(
             "OptimizerHybrid cannot be resampled, as it needs held-out rows of its own. "
             "Use OptimizerAGBM or the default."
         )
-    rows = len(training.observed.y)
-    threads = thread_count(training.settings.n_jobs, count * rows * len(fit.model.terms))
-    batch = threads * int(np.clip(1_000_000 // rows, 1, 16))
-    pending = (_core.Resample(weights, test) for weights, test in resamples)
+    cells = count * (len(training.observed.y) + 200) * (len(fit.model.terms) + 4)
+    with training.exclusive():
+        yield training.booster(fit), thread_count(training.settings.n_jobs, cells)
+
+
+def refit(
+    training: Training,
+    fit: Snapshot,
+    draws: Iterable[Draw],
+    count: int,
+    digest: Callable[[Draw, _core.Path, Floats], Result],
+    iterations: int,
+    most_learners: int = 0,
+) -> list[Result]:
+    """`digest(draw, path, test risk)` for each of `count` draws.
+
+    They are drawn and boosted in batches, so memory does not grow with their number.
+    """
+    pending = iter(draws)
     results: list[Result] = []
-    with training.exclusive(), progress(count, "Resampling") as report:
-        booster = training.booster(fit)
+    with (
+        resampled(training, fit, count) as (booster, threads),
+        progress(count, "Resampling") as report,
+    ):
+        batch = threads * int(np.clip(1_000_000 // len(training.observed.y), 1, 16))
         while drawn := list(islice(pending, batch)):
-            refits = booster.refit(drawn, iterations, most_learners, threads)
-            results += [digest(Path(**path.arrays()), risk) for path, risk in refits]
+            refits = _core.Refits(booster, drawn, most_learners)
+            trained = refits.train(iterations, False, threads, check_cancelled)
+            results += [digest(draw, *one) for draw, one in zip(drawn, trained, strict=True)]
             report(len(results))
     return results
+
+
+def copies_of(training: Training) -> Integers | None:
+    """The codes of copied rows, which are resampled together, with a warning if there are any."""
+    notes = Notes()
+    copies = training.copies(notes)
+    warn(notes.sentences())
+    return copies
 
 
 def read_groups(training: Training, groups: Any) -> Any:
     """One label for each row that the model was given, or None."""
     if groups is None:
         return None
-    if np.ndim(groups) != 1 or len(groups) != training.table_rows:
+    if training.retained is not None and np.shape(groups) == training.retained.shape:
+        return np.asarray(groups)[training.retained]
+    if np.shape(groups) != (training.table_rows,):
+        rows = training.table_rows if training.retained is None else len(training.retained)
         raise ValueError(
-            f"groups must hold one label for each of the {training.table_rows} training rows, such "
+            f"groups must hold one label for each of the {rows} training rows, such "
             f"as data['id'], but it has the shape {np.shape(groups)}."
         )
     return np.asarray(groups)
@@ -70,38 +101,60 @@ def read_groups(training: Training, groups: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """What is drawn at random: groups, or rows, of which a whole-number weight is so many."""
+    """What is drawn at random: groups, sets of copies, rows, or what the rows' weights count."""
 
     #: How many of each unit there are.
     counts: Integers
     unit_of_row: Integers
     #: A row's weight if its unit is drawn once.
     weight_of_row: Floats
+    #: Whether the units are each row's successes, and then each row's failures.
+    trials: bool = False
 
     @classmethod
-    def of(cls, training: Training, groups: Any) -> Population:
+    def of(cls, training: Training, groups: Any, counts: bool) -> Population:
         observed, labels = training.observed, read_groups(training, groups)
-        weights = observed.all_weights
-        if labels is None and are_counts(weights):
-            if weights.sum() >= 1e9:
-                raise ValueError(
-                    "Whole-number weights count repeated rows, and these add up to over a billion. "
-                    "To draw whole rows, pass groups=range(len(data))."
-                )
-            return cls(weights.astype(np.int64), np.arange(len(weights)), np.ones(len(weights)))
-        units = np.arange(len(weights))
+        weights, rows = observed.all_weights, np.arange(len(observed.y))
+        if flag("counts", counts):
+            require_counts(weights)
         if labels is not None:
-            kept = labels if observed.kept is None else labels[observed.kept]
-            units = pd.factorize(kept, use_na_sentinel=False)[0]
+            units = group_codes(labels, observed.kept)
+        elif training.outcome.loss.weights_are_trials and _are_trials(weights, observed.y[:, 0]):
+            successes = np.round(weights * observed.y[:, 0])
+            both = np.r_[successes, weights - successes].astype(np.int64)
+            return cls(both, rows, np.ones(len(rows)), trials=True)
+        elif counts:
+            return cls(weights.astype(np.int64), rows, np.ones(len(rows)))
+        else:
+            units = rows if (copies := copies_of(training)) is None else copies
         return cls(np.ones(units.max() + 1, np.int64), units, weights)
 
     def __post_init__(self) -> None:
         if self.size < 2:
             raise ValueError("Resampling needs at least two rows, or two groups.")
+        if self.size >= MAX_UNITS:
+            raise ValueError(
+                "The weights count over a billion observations. To draw whole rows, pass "
+                "groups=range(len(data))."
+            )
 
     @property
     def size(self) -> int:
-        return int(self.counts.sum())
+        return int(self.counts.sum(dtype=float))
 
-    def resample(self, drawn: Integers) -> tuple[Floats, Integers]:
-        return drawn[self.unit_of_row] * self.weight_of_row, NO_TEST
+    def draw(self, drawn: Integers) -> Draw:
+        """The sample that holds each unit so many times."""
+        if not self.trials:
+            return Draw(drawn[self.unit_of_row] * self.weight_of_row)
+        successes, failures = np.split(drawn.astype(float), 2)
+        trials = successes + failures
+        return Draw(trials, y=(successes / np.maximum(trials, 1))[:, None])
+
+
+def _are_trials(weights: Floats, shares: Floats) -> bool:
+    return are_counts(weights) and np.allclose(weights * shares, np.round(weights * shares))
+
+
+def require_counts(weights: Floats) -> None:
+    if not are_counts(weights):
+        raise ValueError("counts=True needs weights that are whole numbers.")

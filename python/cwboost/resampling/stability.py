@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -15,8 +14,8 @@ from cwboost.base.checks import choice, number, warn, whole
 from cwboost.base.typing import Floats, Integers
 from cwboost.fitting.greedy.training import Training
 from cwboost.model.history import Snapshot
-from cwboost.model.path import Path
-from cwboost.resampling.refits import MAX_RESAMPLES, Population, refit
+from cwboost.resampling.cross_validation import iterations_for
+from cwboost.resampling.refits import MAX_RESAMPLES, Draw, Population, refit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,9 +56,7 @@ def error_bounds(q: int, candidates: int, pairs: int, assumption: str) -> tuple[
     return cutoffs, factors * q**2 / candidates
 
 
-def _halves(
-    population: Population, pairs: int, random_state: Any
-) -> Iterator[tuple[Floats, Integers]]:
+def _halves(population: Population, pairs: int, random_state: Any) -> Iterator[Draw]:
     rng, counts = np.random.default_rng(random_state), population.counts
     method: Any = "count" if population.size <= 10 * len(counts) else "marginals"
     for _ in range(pairs):
@@ -67,8 +64,8 @@ def _halves(
         second = rng.multivariate_hypergeometric(
             counts - first, population.size // 2, method=method
         )
-        yield population.resample(first)
-        yield population.resample(second)
+        yield population.draw(first)
+        yield population.draw(second)
 
 
 def stability_selection(
@@ -79,6 +76,7 @@ def stability_selection(
     pairs: int,
     assumption: str,
     groups: Any,
+    counts: bool,
     random_state: Any,
 ) -> StabilitySelection:
     optional = {
@@ -94,16 +92,16 @@ def stability_selection(
     for group, positions in enumerate(optional.values()):
         group_of_term[positions] = group
 
-    def first_selected(path: Path, _: Floats) -> Integers:
-        chosen = group_of_term[path.term[path.drop != 0]]
+    def first_selected(_: Draw, path: _core.Path, __: Floats) -> Integers:
+        steps = path.arrays()
+        chosen = group_of_term[steps["term"][steps["drop"] != 0]]
         return np.asarray(pd.unique(chosen[chosen >= 0])[:q])
 
     # The engine counts terms. So many of them cannot belong to fewer than q features.
     sizes = sorted(len(positions) for positions in optional.values())
     enough = sum(sizes[len(sizes) - (q - 1) :]) + 1
-    steps = math.ceil(_FULL_STEPS / training.settings.learning_rate)
-    iterations = min(max(fit.iteration, steps), _core.MAX_ITERATIONS)
-    halves = _halves(Population.of(training, groups), pairs, random_state)
+    iterations = max(fit.iteration, iterations_for(training, _FULL_STEPS))
+    halves = _halves(Population.of(training, groups, counts), pairs, random_state)
     chosen = refit(training, fit, halves, 2 * pairs, first_selected, iterations, enough)
     shares = np.bincount(np.concatenate(chosen), minlength=len(optional)) / (2 * pairs)
     frequency = pd.Series(shares, pd.Index(optional, name="feature"), name="frequency")

@@ -43,7 +43,7 @@ PAIRS = [["a", "b"], ["b", "z"]]
 STEPS = np.diff(np.eye(6), axis=0)
 LEVELS = pd.DataFrame(np.eye(6), list("abcdef"))
 LEARNERS = {
-    "spline": each(Spline(n_knots=8)),
+    "spline": each(Spline(n_knots=8, penalty=2)),
     "spline_df": each(Spline(df=4)),
     "spline_first_order": each(Spline(degree=1, n_knots=6, differences=1, penalty=5)),
     "line": each(Polynomial()),
@@ -53,10 +53,10 @@ LEARNERS = {
     "dummies": [LINE, ("g", Polynomial(intercept=False))],
     "ridge": [LINE, ("g", cw.BaselearnerCategorical(df=None, penalty=10))],
     "ridge_df": [LINE, ("g", cw.BaselearnerCategorical(df=3))],
-    "cyclic": [LINE, ("hour", Spline(n_knots=8, cyclic=(0, 24)))],
-    "monotone": [("a", Spline(n_knots=8, monotone=-1)), ("b", Spline(n_knots=8, monotone=1))],
+    "cyclic": [LINE, ("hour", Spline(n_knots=8, penalty=2, cyclic=(0, 24)))],
+    "monotone": [(x, Spline(n_knots=8, penalty=2, monotone=s)) for x, s in (("a", -1), ("b", 1))],
     "by_number": [LINE, ("a", Spline(n_knots=8, df=4, by="z"))],
-    "by_factor": [LINE, ("a", Spline(n_knots=4, by="g"))],
+    "by_factor": [LINE, ("a", Spline(n_knots=4, penalty=2, by="g"))],
     "tensor": each(Tensor(n_knots=5, df=None), PAIRS),
     "tensor_df": each(Tensor(n_knots=5), PAIRS),
     "tensor_factor": [LINE, (["a", "g"], Tensor(n_knots=4, df=None))],

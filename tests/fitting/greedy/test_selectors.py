@@ -111,6 +111,6 @@ def test_the_published_mulled_wine_traces(public_data, target, loss, n_knots, ev
     wine = wine.iloc[:, 2:].copy().assign(y=wine[target])
     expected = [float(risk) for risk in risks.split()]
     iterations = [1, *range(every, every * len(expected), every)]
-    model = cw.boost_splines(wine, "y", loss, 0.005, iterations[-1], n_knots=n_knots)
+    model = cw.boost_splines(wine, "y", loss, 0.005, iterations[-1], n_knots=n_knots, penalty=2)
     assert len(model.baselearner_names) == 210
     assert [float(f"{risk:.2g}") for risk in model.get_inbag_risk()[iterations]] == expected

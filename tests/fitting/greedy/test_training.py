@@ -22,8 +22,8 @@ def test_a_fixed_step_that_diverges_says_so_and_the_default_does_not_diverge():
     data = simulate()
     data["y"] = np.random.default_rng(0).poisson(200 * np.exp(data.a))
     with pytest.raises(ValueError, match="diverged"):
-        cw.boost_splines(data, "y", "poisson", 0.1, step="fixed")
-    assert (np.diff(cw.boost_splines(data, "y", "poisson", 0.1).get_inbag_risk()) < 0).all()
+        cw.boost_splines(data, "y", "poisson", 0.1, 100, step="fixed")
+    assert (np.diff(cw.boost_splines(data, "y", "poisson", 0.1, 100).get_inbag_risk()) < 0).all()
 
 
 @pytest.mark.parametrize("rows", [100, 3000])
@@ -32,6 +32,54 @@ def test_a_line_search_at_rate_one_leaves_no_slope(rows):
     model = cw.boost_splines(data, "y", learning_rate=1, iterations=1, df=3, step="line_search")
     moved = model.predict() - model.intercept
     assert moved @ (data.y - model.predict()) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(("loss", "means"), [("binomial", (0.01, 0.5)), ("poisson", (0.01, 100))])
+def test_the_automatic_step_has_no_cliff(loss, means):
+    def progress(mean):
+        """The share of a known slope that is reached, on two rows of expected values."""
+        data = pd.DataFrame({"x": [0, 1], "y": [mean, 1.01 * mean]})
+        short, long = (cw.boost_linear(data, "y", loss, 0.05, m).predict() for m in (1, 2000))
+        return np.ptp(short) / np.ptp(long)
+
+    shares = np.array([progress(mean) for mean in np.geomspace(*means, 45)])
+    assert shares.min() > 0.009
+    assert shares.max() < 0.16
+    assert np.abs(np.diff(np.log(shares))).max() < 0.3
+
+
+@pytest.mark.parametrize(("loss", "own"), [("poisson", "absolute"), ("binomial", "quadratic")])
+def test_a_loggers_own_loss_judges_the_predicted_means(loss, own):
+    train, test = (d.assign(y=d.y > 0.5, w=1 + d.c) for d in (simulate(), simulate(seed=1)))
+    model = splines(train, loss=loss, weights="w")
+    model.add_logger("own", cw.LoggerOobRisk(test, own))
+    errors = np.abs(test.y - model.train(30).predict(test, "response"))
+    expected = np.average(errors if own == "absolute" else errors**2 / 2, weights=test.w)
+    assert model.get_logger_data().own.iloc[-1] == pytest.approx(expected)
+
+
+def test_a_logger_whose_loss_cannot_take_the_predictions_is_refused():
+    data = simulate().assign(y=lambda d: np.exp(d.y))
+    with pytest.raises(ValueError, match="links differ"):
+        splines(data).add_logger("deviance", cw.LoggerOobRisk(data, "poisson"))
+
+
+def test_a_metric_gets_the_weights_or_is_said_to_lack_them():
+    data = simulate().assign(y=lambda d: d.y > 0.5, w=lambda d: 1 + 9 * d.c)
+    model = splines(data, weights="w")
+    model.add_logger("auc", cw.LoggerOobRisk(data, roc_auc_score))
+    model.add_logger("plain", cw.LoggerOobRisk(data, lambda y, f: f.mean()))
+    with pytest.warns(cw.DataWarning, match="ignores the weights"):
+        logged = model.train(3).get_logger_data().auc.iloc[-1]
+    assert logged == pytest.approx(roc_auc_score(data.y, model.predict(), sample_weight=data.w))
+
+
+def test_a_logger_that_has_stopped_training_says_so_when_asked_for_more():
+    model = splines(simulate())
+    model.add_logger("limit", cw.LoggerIteration(10))
+    with pytest.warns(cw.DataWarning, match="ended training at iteration 10"):
+        model.train(50).train(50)
+    assert model.train(50, stop="never").iteration == 50
 
 
 def test_the_out_of_bag_log_is_the_risk_of_the_rewound_model():

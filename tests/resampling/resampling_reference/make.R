@@ -13,7 +13,9 @@ write.csv(data, "data.csv", row.names = FALSE)
 kept <- c(1, 5, 20, 60)
 fit <- function(target, family = Gaussian(), rows = seq_len(n), knots = 5) {
   learners <- sprintf("bbs(%s, knots = %d, df = 4)", c("a", "b", "c"), knots)
-  gamboost(reformulate(learners, target), data[rows, ], family = family,
+  # mboost's gMDL depends on the target's origin, and ours is that of the centred target.
+  used <- transform(data[rows, ], y = y - mean(y))
+  gamboost(reformulate(learners, target), used, family = family,
            control = boost_control(mstop = max(kept), nu = 0.1))
 }
 folds <- outer(data$fold, 0:2, "!=") * 1

@@ -6,18 +6,26 @@ from dataclasses import replace
 from typing import Any, Self
 
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import get_tags
 
 from cwboost import _core
 from cwboost.api.compboost import Compboost
-from cwboost.api.estimators.arguments import prediction_table, record_names, training_table
+from cwboost.api.estimators.arguments import (
+    Columns,
+    prediction_table,
+    record_names,
+    set_columns,
+    training_table,
+)
 from cwboost.api.estimators.regressor import CWBoostRegressor
+from cwboost.api.exporting import ExportableEstimator
 from cwboost.api.model import Model
-from cwboost.api.quickstart import add_to_all
+from cwboost.api.quickstart import add_to_all, train_to_stop
 from cwboost.base.checks import unique_name, whole
+from cwboost.base.parameters import NestedParameters
 from cwboost.base.typing import Data, Floats
-from cwboost.data.beside import aligned_column, sample_weights, target_name
+from cwboost.data.beside import sample_weights, target_column, target_name
 from cwboost.data.features import one_warning
 from cwboost.data.table import Table, is_dask
 from cwboost.learners.base import Baselearner
@@ -26,8 +34,8 @@ from cwboost.learners.spline import BaselearnerPSpline
 from cwboost.losses.base import Loss
 
 
-class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Boosting with one kind of base-learner, for a set number of iterations.
+class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):  # type: ignore[misc]
+    """Boosting with one kind of base-learner.
 
     Parameters
     ----------
@@ -37,7 +45,7 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     loss
         A loss of one numeric target, or its name; by default quadratic.
     learning_rate, iterations, n_jobs
-        As for `Compboost`.
+        As for `boost_splines`: with `iterations=None`, cross-validation chooses them.
 
     Attributes
     ----------
@@ -57,7 +65,7 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         learner: Baselearner | None = None,
         loss: Loss | str | None = None,
         learning_rate: float = 0.05,
-        iterations: int = 100,
+        iterations: int | None = None,
         *,
         n_jobs: int | None = None,
     ) -> None:
@@ -69,7 +77,7 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         tags.target_tags = get_tags(self._self_tuning()).target_tags
         return tags
 
@@ -84,11 +92,12 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise TypeError(
                 f"learner must be an object such as BaselearnerPSpline(), not {learner!r}."
             )
-        iterations = whole("iterations", self.iterations, 0, _core.MAX_ITERATIONS)
+        if self.iterations is not None:
+            whole("iterations", self.iterations, 0, _core.MAX_ITERATIONS)
         _refuse_dask(X)
         table, loss = training_table(self, X, y), self._self_tuning()._loss()
         with one_warning() as notes:
-            column, taken = aligned_column(y, "y", X, table, notes), set(table.names)
+            column, taken = target_column(y, X, table, notes), set(table.names)
             target = unique_name(target_name(column), taken)
             roles, weights = {target: column.array}, None
             if sample_weight is not None:
@@ -98,12 +107,17 @@ class CompboostRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             model = Compboost(
                 data, target, loss, self.learning_rate, weights=weights, n_jobs=self.n_jobs
             )
-            add_to_all(model, {_id_of(learner): learner})
-            history = model.train(iterations).snapshot.history
-        last = replace(history.last, array_widths=table.array_widths)
-        self.model_ = Model(replace(history, last=last).snapshot(), self.n_jobs)
+            add_to_all(model.training, {_id_of(learner): learner})
+            fit = train_to_stop(model, self.iterations).snapshot
+        last = replace(fit.history.last, array_widths=table.array_widths)
+        self.model_ = Model(replace(fit.history, last=last).snapshot(fit.iteration), self.n_jobs)
         record_names(self, X, table)
         return self
+
+    def adopt(self, model: Model, columns: Columns) -> None:
+        """Become the fitted estimator of that model."""
+        self.model_ = model
+        set_columns(self, columns)
 
     def predict(self, X: Data) -> Floats:
         """The predicted means, or whatever else the loss estimates."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -15,9 +16,11 @@ from cwboost.base.checks import choice, flag, number, whole
 from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data, Floats
 from cwboost.data.features import Feature, Notes, read_features
+from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import constant_design
 from cwboost.losses.base import Loss
+from cwboost.losses.links import CustomLink, IdentityLink
 from cwboost.losses.lookup import as_loss
 from cwboost.model.outcome import Outcome
 from cwboost.model.terms import Term
@@ -38,6 +41,12 @@ class Context:
 
 class Logger(ABC):
     """The base of all loggers. One object can serve several models."""
+
+    #: Whether its values are a risk on held-out rows.
+    is_held_out_risk = False
+
+    def check(self, outcome: Outcome) -> None:  # noqa: B027
+        """Refuse a model that it cannot watch."""
 
     @abstractmethod
     def engine(self, context: Context) -> _core.Logger: ...
@@ -74,8 +83,9 @@ class LoggerOobRisk(LoggerInbagRisk):
     data
         Rows with the features and the target. They are weighted if they have the weights' column.
     loss
-        By default the model's. It may also be any `metric(y, score)`, such as AUC; that gets
-        classes as their positions 0, 1, … and scores on the link scale.
+        By default the model's. One such as `"absolute"` is measured on the predicted means,
+        whatever the model's link. It may also be any `metric(y, score)`, such as AUC; that gets
+        classes as their positions 0, 1, …, scores on the link scale, and any `sample_weight`.
     greater_is_better
         Whether the metric should rise.
     stop, eps, patience
@@ -98,9 +108,56 @@ class LoggerOobRisk(LoggerInbagRisk):
         self._metric = loss if callable(loss) and is_metric else None
         self._loss = None if loss is None or is_metric else as_loss(loss)  # type: ignore[arg-type]
         self._table = data if isinstance(data, Table) else Table(data).take()
+        self.is_held_out_risk = not is_metric
 
-    def _outcome(self, outcome: Outcome) -> Outcome:
-        return outcome if self._loss is None else replace(outcome, loss=self._loss)
+    def check(self, outcome: Outcome) -> None:
+        self._read(outcome)
+        self._relink(outcome)
+
+    def _read(self, outcome: Outcome) -> Observed:
+        if self._loss is not None and (
+            outcome.classes is None or self._loss.target_kind != "number"
+        ):
+            outcome = replace(outcome, loss=self._loss)
+        return outcome.read(self._table)
+
+    def _relink(self, outcome: Outcome) -> Callable[[Floats], Floats] | None:
+        """From the model's scores to those that the logger's own loss takes, if they differ."""
+        model, own = outcome.loss, self._loss or outcome.loss
+        # A custom loss that states no response is taken to be about the other's scores.
+        unstated = [one.link for one in (model, own) if isinstance(one.link, CustomLink)]
+        if own.link == model.link or any(link.response is None for link in unstated):
+            return None
+        if (
+            not isinstance(own.link, IdentityLink)
+            or model.has_baseline
+            or len(outcome.score_names) > 1
+        ):
+            raise ValueError(
+                f"The logger's {type(own).__name__} cannot judge the scores of a model with "
+                f"{type(model).__name__}, as their links differ. Leave it out, or pass a function."
+            )
+        return model.link.inverse
+
+    def _measure(self, observed: Observed, context: Context) -> Callable[[Floats], float] | None:
+        if (metric := self._metric) is None:
+            return None
+        y, options = observed.y[:, 0] if observed.y.shape[1] == 1 else observed.y, {}
+        if len(observed.weights) and _takes_weights(metric):
+            options["sample_weight"] = observed.weights
+        elif len(observed.weights):
+            context.notes.other.append(
+                "The logger's metric has no argument sample_weight, so it ignores the weights."
+            )
+
+        def measure(scores: Floats) -> float:
+            copies = {name: values.copy() for name, values in options.items()}
+            value = metric(y.copy(), context.outcome.loss.present(scores), **copies)
+            if np.ndim(value) or not isinstance(value, Real) or math.isnan(value):
+                raise ValueError(f"The logger's metric must return one number, not {value!r}.")
+            return float(value)
+
+        return measure
 
     def _term_rows(self, table: Table, context: Context) -> list[_core.TermRows]:
         threads = thread_count(context.n_jobs, table.rows * len(context.terms))
@@ -119,26 +176,24 @@ class LoggerOobRisk(LoggerInbagRisk):
         return [rows_of(term) for term in context.terms]
 
     def engine(self, context: Context) -> _core.Logger:
-        outcome = self._outcome(context.outcome)
-        observed = outcome.read(self._table)
-        metric = self._metric
-
-        def measure(scores: Floats) -> float:
-            assert metric is not None
-            y = observed.y[:, 0] if observed.y.shape[1] == 1 else observed.y
-            value = metric(y.copy(), outcome.loss.present(scores))
-            if np.ndim(value) or not isinstance(value, Real) or math.isnan(value):
-                raise ValueError(f"The logger's metric must return one number, not {value!r}.")
-            return float(value)
-
+        outcome = context.outcome
+        observed = self._read(outcome)
         return _core.held_out_logger(
             self._term_rows(observed.rows_of(self._table), context),
             observed.engine(),
             observed.offset,
             None if self._loss is None else self._loss.engine(outcome.classes, "fixed"),
-            None if metric is None else measure,
+            self._relink(outcome),
+            self._measure(observed, context),
             self._stall(self.greater_is_better),
         )
+
+
+def _takes_weights(metric: Callable[..., float]) -> bool:
+    try:
+        return "sample_weight" in inspect.signature(metric).parameters
+    except ValueError:  # a built-in function may have no signature
+        return False
 
 
 class LoggerTime(Logger):

@@ -5,26 +5,28 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cwboost import _core
 from cwboost.base.checks import listed, unique_name, warn
 from cwboost.base.runtime import progress, thread_count
-from cwboost.base.typing import Floats
+from cwboost.base.typing import Floats, Integers
+from cwboost.data.copies import find_copies
 from cwboost.data.features import Feature, Notes
 from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import TrainingFeatures, constant_design
-from cwboost.fitting.greedy.loggers import Context, Logger, LoggerOobRisk
+from cwboost.fitting.greedy.loggers import Context, Logger
 from cwboost.fitting.greedy.optimizers import Optimizer
 from cwboost.learners.base import Baselearner, Plan
 from cwboost.model.additive import AdditiveModel
 from cwboost.model.history import History, Snapshot, along
 from cwboost.model.outcome import Outcome
-from cwboost.model.path import Path
+from cwboost.model.path import Path, with_fits
 from cwboost.model.terms import Term
 
 
@@ -54,7 +56,13 @@ class Training:
         self.weightless: Table | None = None
         if observed.kept is not None:
             self.weightless = table.take(np.setdiff1d(np.arange(table.rows), observed.kept))
+        #: If a quick start has held rows out, which rows of the user's table are left.
+        self.retained: NDArray[np.bool_] | None = None
         self.roles = {outcome.offset: "offset", outcome.weights: "weight"}
+        self.roles |= {
+            outcome.exposure: "exposure",
+            **dict.fromkeys(outcome.loss.columns, "stratum"),
+        }
         self.roles |= dict.fromkeys(outcome.target, "target")
         self.array_widths = self._array_widths(table)
         self.features: dict[str, Feature] = {}
@@ -62,8 +70,12 @@ class Training:
         self.bound: list[Plan] = []
         self.mandatory: list[bool] = []
         self.loggers: dict[str, Logger] = {}
+        #: A quick start's logger has done its work once it has chosen the iteration.
+        self.loggers_may_stop = True
+        self._copies: tuple[Integers | None, Notes] = None, Notes()
         #: Whether base-learners were asked for. With no usable feature, the constant is trained.
         self.ready = False
+        self._with_intercept = False
         self._added: set[tuple[tuple[str, ...], str]] = set()
         self._names: set[str] = set()
         self._forget_engine()
@@ -72,9 +84,12 @@ class Training:
         self._booster: _core.Booster | None = None
         self._logs: dict[str, _core.Logger] = {}
         self._lock = threading.Lock()
+        #: Held while iteration 0 is fitted, which a mere reader may be the first to need.
+        self.starting = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_booster", "_logs", "_lock")}
+        transient = ("_booster", "_logs", "_lock", "starting")
+        return {name: value for name, value in vars(self).items() if name not in transient}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -107,6 +122,14 @@ class Training:
         if self.data is None:
             raise ValueError(f"{what} must be added before training. Make a new Compboost.")
         return self.data
+
+    def copies(self, notes: Notes) -> Integers | None:
+        """A code for each row, which its copies share; or None if there are hardly any."""
+        if self.data is not None:
+            found = Notes()
+            self._copies = find_copies(self.data.columns, self.observed, found), found
+        notes.other += self._copies[1].other
+        return self._copies[0]
 
     def add(
         self,
@@ -156,14 +179,26 @@ class Training:
 
     def add_logger(self, name: str, logger: Logger) -> None:
         self.open_data("Loggers")
-        if isinstance(logger, LoggerOobRisk):
-            logger._outcome(self.outcome).read(logger._table)  # errors belong to this call
+        logger.check(self.outcome)
         self.loggers[name] = logger
         self._booster = None
 
+    def _lacks_intercept(self) -> bool:
+        """Whether there are mandatory designs, none of which fits a constant in full."""
+        weights = self.observed.all_weights
+        designs = [
+            (plan.design, plan.spec)
+            for plan, mandatory in zip(self.bound, self.mandatory, strict=True)
+            if mandatory and plan.design is not None
+        ]
+        return bool(designs) and not any(
+            np.allclose(design.times(spec.fit(design.gram(weights), design.project(weights))), 1)
+            for design, spec in designs
+            if not spec.pooled
+        )
+
     def _all_terms(self) -> tuple[Term, ...]:
-        # With no usable feature there is still a model: the constant.
-        return tuple(self.terms) or (Term("intercept", "intercept"),)
+        return (*self.terms, *[Term("intercept", "intercept")] * self._with_intercept)
 
     def booster(self, reached: Snapshot | None) -> _core.Booster:
         """The engine's booster, at the end of the path `reached`.
@@ -173,13 +208,15 @@ class Training:
         """
         if self._booster is not None and self._booster.intact:
             return self._booster
-        rows = len(self.observed.y)
-        bound = self.bound or [Plan("intercept", design=constant_design(rows))]
+        loss = self.outcome.loss.engine(self.outcome.classes, self.settings.step)
         terms = [
             _core.Term(one.engine_rows(), one.spec, mandatory)
-            for one, mandatory in zip(bound, self.mandatory or [False], strict=True)
+            for one, mandatory in zip(self.bound, self.mandatory, strict=True)
         ]
-        loss = self.outcome.loss.engine(self.outcome.classes, self.settings.step)
+        self._with_intercept = not terms or (loss.has_intercept and self._lacks_intercept())
+        if self._with_intercept:
+            constant = _core.TermRows(constant_design(len(self.observed.y)))
+            terms.append(_core.Term(constant, _core.LearnerSpec(), any(self.mandatory)))
         observed = self.observed
         problem = _core.Problem(
             terms, loss, observed.engine(), observed.offset, self.settings.engine()
@@ -201,13 +238,15 @@ class Training:
         return booster
 
     def advance(self, booster: _core.Booster, until: int, trace: int, stop: str) -> None:
+        self.copies(Notes())  # while the columns are at hand
         self.data = None
         done = booster.path.iterations
+        rule = _core.Stop[stop if self.loggers_may_stop else "never"]
         with progress(until, "Boosting", done) as report:
             while done < until:
                 next_line = done - done % trace + trace if trace and done else 1
                 goal = min(next_line, until) if trace else until
-                stopped = booster.train(goal, _core.Stop[stop], self.threads, report)
+                stopped = booster.train(goal, rule, self.threads, report)
                 done = booster.path.iterations
                 report(done)
                 if stopped:
@@ -221,33 +260,37 @@ class Training:
 
     def snapshot(self, booster: _core.Booster) -> Snapshot:
         path = Path(**booster.path.arrays())
-        held_out = [
-            name
-            for name, logger in self.loggers.items()
-            if isinstance(logger, LoggerOobRisk) and logger._metric is None
-        ]
-        features, terms = dict(self.features), self._all_terms()
+        held_out = [name for name, logger in self.loggers.items() if logger.is_held_out_risk]
+        features, terms = dict(self.features), with_fits(self._all_terms(), booster.path)
         blank = AdditiveModel(
             self.outcome, features, terms, path.start, {}, path.drop[:0], 0, 0, self.array_widths
         )
         return History(
             path,
-            along(blank, path, path.iterations),
+            self.with_baseline(along(blank, path, path.iterations)),
             logs={name: log.values[: path.iterations + 1] for name, log in self._logs.items()},
             held_out=tuple(held_out),
             learning_rate=self.settings.learning_rate,
         ).snapshot()
 
+    def with_baseline(self, fit: AdditiveModel) -> AdditiveModel:
+        """The model, with what its loss estimates from the training rows' scores."""
+        if not self.outcome.loss.has_baseline or fit.baseline is not None:
+            return fit
+        return replace(fit, baseline=self.outcome.loss.baseline(self.observed, self.scores(fit)))
+
     def scores(self, fit: AdditiveModel) -> Floats:
         """The scores of the rows of positive weight."""
         scores = np.tile(fit.effects.constant, (len(self.observed.y), 1))
-        for j, values in fit.coefficients.items() if self.bound else ():
-            bound = self.bound[j]
-            if bound.design is not None:
-                scores += bound.design.times(values)
-            elif bound.opaque is not None:
-                learner = bound.opaque.on(bound.columns)
-                scores[:, 0] += sum(step[0] * learner.predict(step[1:]) for step in values)
+        for j, values in fit.coefficients.items():
+            if not fit.terms[j].features:
+                continue
+            if (plan := self.bound[j]).design is not None:
+                scores += plan.design.times(values)
+            elif plan.opaque is not None:
+                learner = plan.opaque.on(plan.columns)
+                for k in np.flatnonzero(values):
+                    scores[:, 0] += values[k] * learner.predict(fit.terms[j].fits[k])
         return scores + self.observed.offset[:, None] if len(self.observed.offset) else scores
 
     def table_scores(self, fit: AdditiveModel) -> Floats:

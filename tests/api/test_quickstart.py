@@ -1,0 +1,88 @@
+"""The quick starts under their defaults."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+
+import cwboost as cw
+
+
+def simulate(rows=300, seed=0, noise=0.4):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.random((rows, 4)), columns=list("abcd"))
+    truth = np.sin(6 * data.a) + data.b
+    return data.assign(y=truth + rng.normal(0, noise, rows)), truth
+
+
+@pytest.mark.parametrize("options", [{}, {"learning_rate": 0.01}, {"oob_fraction": 0.3}])
+def test_a_classifier_is_fitted_in_full(options):
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
+    data["y"] = rng.random(2000) < expit(1.5 * data.a - data.b)
+    coefficients = cw.boost_linear(data, "y", **options).get_coef()
+    assert_allclose([coefficients[f"{x}_linear"][1] for x in "ab"], [1.5, -1], rtol=0.15)
+
+
+def test_the_stop_follows_the_signal_and_not_the_weights_unit():
+    data, truth = simulate()
+    model = cw.boost_splines(data, "y")
+    assert np.mean((model.predict() - truth) ** 2) < 0.01
+    heavy = cw.boost_splines(data.assign(w=3000), "y", weights="w")
+    assert_allclose(heavy.predict(), model.predict(), atol=1e-6)
+    assert cw.boost_splines(data.assign(y=data.y - truth), "y").predict().std() < 0.04
+
+
+@pytest.mark.parametrize("rows", [2, 3, 7])
+def test_a_tiny_table_is_fitted(rows):
+    assert np.isfinite(cw.boost_splines(simulate(rows)[0], "y").predict()).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"oob_fraction": 0.3}])
+def test_copies_and_groups_are_held_out_together(options):
+    data, truth = simulate(80, noise=1)
+    copies = pd.concat([data] * 4)
+    settings = {"penalty": 2, "learning_rate": 0.2} | options
+    with pytest.warns(cw.DataWarning, match="copies"):
+        found = cw.boost_splines(copies, "y", **settings)
+    grouped = cw.boost_splines(copies, "y", groups=copies.index, **settings)
+    assert_array_equal(found.predict(data), grouped.predict(data))
+    assert np.mean((found.predict(data) - truth) ** 2) < 0.4
+
+
+def test_held_out_rows_leave_a_model_that_trains_on_and_takes_the_users_groups():
+    model = cw.boost_splines(simulate()[0], "y", learning_rate=0.3, oob_fraction=0.25)
+    assert model.iteration < 400
+    assert model.train(600).iteration == 600
+    groups = np.arange(300) // 3
+    kept = groups[model.training.retained]
+    assert_array_equal(model.cross_validate(3, groups).risk, model.cross_validate(3, kept).risk)
+
+
+def test_no_class_is_held_out_whole():
+    data = simulate(90)[0].assign(y=lambda d: np.r_[10:18, (2 * d.a[8:]).astype(int)])
+    model = cw.boost_linear(data, "y", "multinomial", iterations=20, oob_fraction=0.4)
+    assert len(model.classes) == 10
+
+
+@pytest.mark.parametrize("start", [cw.boost_linear, cw.boost_splines, cw.boost_components])
+def test_mandatory_features_are_a_line_or_a_factor_from_iteration_0(start):
+    data = simulate()[0].assign(g=list("pqr") * 100)
+    model = start(data, "y", mandatory=["g", "b"])
+    design = np.c_[data.b, pd.get_dummies(data.g)].astype(float)
+    assert_allclose(design.T @ (data.y - model.predict()), 0, atol=1e-8)
+    assert_allclose(model.train(0).predict(), design @ np.linalg.lstsq(design, data.y)[0])
+
+
+@pytest.mark.parametrize(("name", "message"), [("bb", "'b'"), ("y", "cannot be mandatory")])
+def test_a_mandatory_name_must_be_a_feature(name, message):
+    with pytest.raises(ValueError, match=message):
+        cw.boost_linear(simulate()[0], "y", mandatory=[name])
+
+
+def test_predictions_are_proportional_to_an_exposure():
+    data = simulate()[0].assign(y=lambda d: np.random.default_rng(0).poisson(9 * d.d * np.exp(d.a)))
+    model = cw.boost_linear(data, "y", "poisson", exposure="d")
+    assert "d_linear" not in model.baselearner_names
+    assert_allclose(model.predict(type="response"), 9 * data.d * np.exp(data.a), rtol=0.15)

@@ -1,12 +1,19 @@
 """One model of every kind that plots and tables must handle, with its data."""
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import khatri_rao
 from sklearn.tree import DecisionTreeRegressor
 
 import cwboost as cw
+from cwboost import _core
+from cwboost.data.features import Feature
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.history import Snapshot
+from cwboost.model.outcome import Outcome
+from cwboost.model.terms import Input, Term
 from support.entry_points import reloaded
 
 ODD = "_cost $\\bad{$ <b>&"
@@ -88,6 +95,49 @@ def _estimator(make, change=lambda data: data):
     return make(interactions=pairs).fit(data.drop(columns="y"), data.y).model_, data
 
 
+def _three_ways():
+    """Written down, not fitted, so that it has each rare thing: a code, grades, no history."""
+    rng, grades = np.random.default_rng(1), ("poor", "fair", "good", "best")
+    data = table()[["a", "g"]].assign(b=lambda data: (data.a + rng.random(600)) / 2)
+    data["score"] = np.where(np.arange(600) % 9, rng.uniform(300, 800, 600), -999)
+    data.loc[::20, "score"] = np.nan
+    data["grade"] = pd.Categorical(rng.choice(grades, 600), grades, ordered=True)
+    data["years"] = rng.uniform(0.1, 1, 600)
+    features = [
+        Feature("a", extent=(0, 1)),
+        Feature("b", extent=(0, 1)),
+        Feature("score", missing=True, extent=(300, 800), special=(-999.0,)),
+        Feature("g", "factor", ("$p^$", "<r>", "_q")),
+        Feature("grade", "factor", grades, ordered=True),
+    ]
+    inputs, bases = {}, {}
+    for one in features:
+        shape = {"kind": _core.AxisKind.levels, "count": len(one.levels)}
+        if not one.is_factor:
+            shape = {"kind": _core.AxisKind.spline, "degree": 1, "missing": one.missing}
+            shape |= {"breaks": np.linspace(*one.extent, 7), "special": one.special}
+        column = data[one.name]
+        column = pd.Index(one.levels).get_indexer(column) if one.is_factor else column
+        bases[one.name] = basis = _core.Axis(_core.AxisShape(**shape)).evaluate(column)
+        axis = _core.Axis(_core.AxisShape(**shape, mean=basis.mean(axis=0)))
+        inputs[one.name] = Input((one.name,), axis)
+    terms, coefficients = [], {}
+    for names in ["a"], ["score"], ["grade"], ["score", "g"], ["a", "b", "g"], ["a", "b", "score"]:
+        design = reduce(khatri_rao, [bases[name].T for name in names])
+        kind = "interaction" if names[1:] else "category" if names == ["grade"] else "spline"
+        waves = [np.sin(np.arange(inputs[name].axis.size) * 0.8 + len(terms)) for name in names]
+        coefficients[len(terms)] = 0.4 * reduce(np.kron, waves)[:, None]
+        joint = design.mean(axis=1) if names[1:] else None
+        terms.append(Term("_".join(names), kind, tuple(map(inputs.get, names)), joint_mean=joint))
+    outcome = Outcome(("y",), cw.LossPoisson(), exposure="years")
+    by_name = {one.name: one for one in features}
+    additive = AdditiveModel(
+        outcome, by_name, tuple(terms), np.array([2.0]), coefficients, np.arange(6.0, 0, -1), 1, 0
+    )
+    model = cw.Model(Snapshot(additive, 1))
+    return model, data.assign(y=rng.poisson(model.predict(data, "response")))
+
+
 KINDS = {
     "splines": _quick,
     "loaded lines": lambda: _quick(cw.boost_linear, finish=reloaded),
@@ -98,6 +148,7 @@ KINDS = {
     "code": _code,
     "curves": _curves,
     "curve targets": _curve_targets,
+    "three ways": _three_ways,
     "regressor": lambda: _estimator(cw.CWBoostRegressor),
     "classifier": lambda: _estimator(cw.CWBoostClassifier, _classes),
 }

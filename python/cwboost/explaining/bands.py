@@ -192,7 +192,7 @@ def _distinct(feature: Feature, column: Floats, mass: Floats, count: int) -> tup
 
 def _tally(feature: Feature, column: Floats, mass: Floats) -> tuple[Floats, Floats]:
     codes, values = pd.factorize(column + 0.0, sort=True)
-    masses = np.bincount(codes + 1, mass)[1:]
+    masses = np.bincount(codes + 1, mass)[1:].astype(float)
     plain = ~np.isin(values, feature.special)
     return values[plain], masses[plain]
 

@@ -17,9 +17,10 @@ from cwboost.explaining.sample import Sample
 def residual_centres(sample: Sample, k: int, cell: Integers, count: int) -> Floats:
     """By cell, what a loss that estimates no mean would add to its k-th prediction."""
     y, expected, centres = sample.actual, sample.expected, np.full(count, np.nan)
-    for position, rows in pd.Series(cell).groupby(cell).indices.items():
+    order = np.argsort(cell, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1):
         observed = Observed(y[rows], sample.weights[rows], np.empty(0))
-        centres[position] = sample.model.outcome.loss.best_shift(observed, expected[rows])[k]  # type: ignore[index]
+        centres[cell[rows[0]]] = sample.model.outcome.loss.best_shift(observed, expected[rows])[k]
     return centres
 
 
@@ -40,7 +41,7 @@ def _binned(sample: Sample, k: int, bins: int) -> pd.DataFrame:
     # Sorted by their totals, rows would show a lift that is only their exposure.
     rates = sample.expected if sample.exposure is None else sample.responses(sample.term_scores)
     codes, values = pd.factorize(rates[:, k], sort=True)
-    starts = equal_bands(np.bincount(codes, sample.mass), bins)
+    starts = equal_bands(np.bincount(codes, sample.mass).astype(float), bins)
     cell, count = np.searchsorted(starts, np.arange(len(values)), "right")[codes], len(starts) + 1
     table = pd.DataFrame(cell_sizes(sample, cell, count))
     mass = table.iloc[:, -1]

@@ -155,7 +155,7 @@ def rebased(model: AdditiveModel, tables: Sequence[Cells], base: Mapping[Name, A
                 if (target := places.setdefault(frozenset(rest.features), rest)) is rest:
                     result.append(rest)
                 order_there = [rest.features.index(other) for other in target.features]
-                target.effect[...] += at_base.transpose(*order_there, -1)
+                target.effect[...] += np.transpose(at_base, [*order_there, -1])
     return result
 
 

@@ -116,11 +116,11 @@ def _area_under_curve(y: Floats, scores: Floats, weights: Floats) -> float:
     return float(events @ (others.cumsum() - others / 2) / (events.sum() * others.sum()))
 
 
-def figures(sample: Sample) -> dict[str, float]:
+def figures(sample: Sample) -> dict[str, Any]:
     """How well the model does on the sample."""
     model, observed, weights = sample.model, sample.observed, sample.weights
     loss, classes = model.outcome.loss, model.outcome.classes
-    found: dict[str, float] = {"Rows": sample.table.rows}
+    found: dict[str, Any] = {"Rows": sample.table.rows}
     # A custom loss may have been loaded without its code.
     with suppress(ValueError):
         engine = loss.engine(classes, "fixed")

@@ -54,7 +54,7 @@ def drop(model: AdditiveModel, names: Name | Sequence[Any]) -> AdditiveModel:
     if not wanted:
         raise ValueError("names must hold at least one feature, interaction or base-learner.")
     removed: set[int] = set()
-    gone, told = set(), []
+    gone, told = set[str](), list[str]()
     for name in wanted:
         if not isinstance(name, list | tuple) and column_name(model, name) in model.features:
             gone.add(feature := column_name(model, name))
@@ -138,7 +138,7 @@ def _given_cells(part: Part, cells: Cells, values: Any) -> dict[tuple[int, ...],
     """The user's values by cell."""
     if not isinstance(values, Mapping | pd.Series):
         count = cells.bands[0].fitted_size
-        if len(cells.bands) > 1 or not np.iterable(values) or len(values) != count:
+        if len(cells.bands) > 1 or np.shape(values)[:1] != (count,):
             raise ValueError(
                 f"values must be a dict by level or band of {part.name!r}; or, for one feature, "
                 f"a list with an effect for each of {listed(cells.bands[0].labels[:count])}."

@@ -16,7 +16,7 @@ from cwboost.data.features import Feature
 from cwboost.explaining.labels import as_given, interval_labels, value_texts
 
 #: A value is far if the gap before it is this many times as wide as the body of the data.
-FAR_GAP = 3
+FAR_GAP = 2
 #: The most far values at either end.
 MOST_FAR = 3
 _POINTS_IN_A_GAP = 12

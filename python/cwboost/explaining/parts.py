@@ -56,7 +56,7 @@ def require_ratios(model: AdditiveModel, advice: str = "") -> None:
         )
 
 
-def column_name(model: AdditiveModel, name: Name) -> str:
+def column_name(model: AdditiveModel, name: object) -> str:
     return f"x{name}" if model.array_widths and isinstance(name, Integral) else str(name)
 
 

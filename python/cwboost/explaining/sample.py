@@ -23,7 +23,7 @@ from cwboost.model.additive import AdditiveModel
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The user's rows of positive weight. Weights are not rescaled, so their sums keep a meaning."""
+    """The user's rows of positive weight. Weights are not rescaled, so their sums keep a unit."""
 
     model: AdditiveModel
     #: As the user passed it, and the positions of these rows in it, if they are not all.

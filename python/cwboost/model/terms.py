@@ -91,7 +91,8 @@ class Term:
         """The functions' training means. Without `joint_mean`, inputs count as independent."""
         if self.joint_mean is not None:
             return self.joint_mean
-        return reduce(np.kron, [part.axis.shape.mean for part in self.inputs], np.ones(1))
+        means = [part.axis.shape.mean for part in self.inputs] or [np.ones(1)]
+        return np.ravel(reduce(np.multiply.outer, means))
 
     @property
     def size(self) -> int:

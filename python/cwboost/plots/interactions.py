@@ -28,11 +28,16 @@ def _few_slices(grid: Grid, most: int) -> dict[int, str] | None:
     return slices if slices is not None and len(slices) <= most else None
 
 
-def _coarseness(grid: Grid) -> tuple[bool, bool, int]:
+def coarseness(grid: Grid) -> tuple[bool, bool, int]:
     """The coarser of two features names the curves, the rows or the panels."""
     slices = grid.slices
     few = _few_slices(grid, len(COLORS)) is not None
     return few, grid.feature.is_factor, -len(grid.points if slices is None else slices)
+
+
+def as_series(grids: Sequence[Grid]) -> bool:
+    """Whether a pair is drawn as several curves or bars, and not as a surface."""
+    return any(_few_slices(grid, len(COLORS)) is not None for grid in grids)
 
 
 def draw_pair(
@@ -44,7 +49,7 @@ def draw_pair(
 ) -> Axes:
     """One of several panels takes its scales from the `whole`, and has a key only if `keyed`."""
     whole = whole or effect
-    if _coarseness(grids[0]) > _coarseness(grids[1]):
+    if coarseness(grids[0]) > coarseness(grids[1]):
         grids, effect = grids[::-1], effect.mapped(np.transpose)
         whole = whole.mapped(lambda values: values.swapaxes(0, 1))
     first, second = grids
@@ -87,7 +92,7 @@ def draw_triple(
     marginals: Mapping[str, tuple[Floats, Floats]],
 ) -> Axes:
     """Small multiples on one scale, inside the axes. `marginals` has points and their shares."""
-    last = max(range(3), key=lambda axis: _coarseness(grids[axis]))
+    last = max(range(3), key=lambda axis: coarseness(grids[axis]))
     feature, others = grids[last].feature, [*grids[:last], *grids[last + 1 :]]
     panels = _panels(grids[last], marginals[feature.name])
     whole = effect.mapped(lambda values: np.moveaxis(values, last, 2)[..., list(panels)])

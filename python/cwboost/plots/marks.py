@@ -23,6 +23,7 @@ from cwboost.plots.scales import MOST_LEVELS, Scale
 _SUPPORTED = 0.5
 #: Up to this many corners of a broken line get a dot each.
 _MOST_DOTS = 12
+_MOST_KEYS_INSIDE = 4
 _NO_ROWS = "#dcdcdc"
 
 
@@ -104,7 +105,7 @@ def _curves(
         if effect.band is not None:
             ends, step = effect.shown(effect.band[..., k]), "post" if grid.stepped else None
             shade: dict[str, Any] = {"color": color, "alpha": 0.2, "linewidth": 0, "step": step}
-            ax.fill_between(x[:joined], *ends[:, :joined], where=firm, **shade)
+            ax.fill_between(x[:joined], ends[0, :joined], ends[1, :joined], where=firm, **shade)
             alone = marked & ~np.append(firm & (joined > 1), np.zeros(len(x) - joined, bool))
             ax.vlines(x[alone], *ends[:, alone], color=color, alpha=0.5)
     if len(rug := grid.rug):
@@ -141,7 +142,8 @@ def draw_series(ax: Axes | None, scale: Scale, effect: Effect, series: Series) -
     label(ax.xaxis if bars else ax.yaxis, effect.label)
     if len(series.names):
         step = -(-count // 10)  # many series have a gradient of colours, so a few name them all
-        legend(ax, handles[::step], series.names[::step], series.title)
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if count > _MOST_KEYS_INSIDE else {}
+        legend(ax, handles[::step], series.names[::step], series.title, **place)
     return ax
 
 
@@ -174,6 +176,7 @@ def draw_surface(
         ax.contour(x, y, inner, heights, colors="black", linewidths=0.4, alpha=0.4)
     across.dress(ax.xaxis)
     up.dress(ax.yaxis)
+    ax.yaxis.set_inverted(as_bars(up.grid))
     return ax, mesh
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,13 +43,14 @@ def _draw_mass(ax: Axes, scale: Scale, places: Floats, sample: Sample) -> None:
     x, cell = np.unique(places[known], return_inverse=True)
     mass, curve = np.bincount(cell, sample.mass[known]), scale.x[: scale.joined]
     width = 0.9 if scale.grid.feature.is_factor else (np.ptp(curve) or 1) / _HISTOGRAM_BINS
-    if not scale.grid.feature.is_factor and (on := x <= curve[-1]).sum() > _HISTOGRAM_BINS:
+    if not scale.grid.feature.is_factor and (on := x <= curve[-1]).sum() > 1:
         # Bins that hold equally many of evenly spaced values, such as ages, make no false spikes.
-        spacing = np.diff(x[on]).min()
+        spacing = max(np.diff(x[on]).min(), 1e-6 * width)
         width = spacing * np.ceil(width / spacing)
         bins = np.bincount(((x[on] - x[0]) / width + spacing / width / 2).astype(int), mass[on])
         centres = x[0] - spacing / 2 + width * (np.arange(len(bins)) + 0.5)
         x, mass = np.append(centres, x[~on]), np.append(bins, mass[~on])
+        width = min(0.9 * width, 2 * np.ptp(curve) / _HISTOGRAM_BINS)
     twin = ax.twiny() if sideways else ax.twinx()
     limits = ax.get_ylim() if sideways else ax.get_xlim()
     (twin.barh if sideways else twin.bar)(x, mass, width, color="#e4e4e4", linewidth=0)
@@ -72,8 +74,8 @@ def _draw_mass(ax: Axes, scale: Scale, places: Floats, sample: Sample) -> None:
     ax.patch.set_visible(False)
 
 
-def _observed(part: Part, sample: Sample, places: Floats, center: bool) -> tuple[Floats, Floats]:
-    """By band, its place, and its mean effect plus what the whole model misses there."""
+def _observed(part: Part, sample: Sample, places: Floats, center: bool) -> tuple[Any, ...]:
+    """By band: its place, its mass, and its mean effect plus what the whole model misses there."""
     model, (name,) = part.model, part.inputs
     feature, mass = model.features[name], sample.mass * ~np.isnan(places)
     own = Bands.of_steps(feature, part.terms)
@@ -83,9 +85,9 @@ def _observed(part: Part, sample: Sample, places: Floats, center: bool) -> tuple
     columns = [np.nan_to_num(places), *effect.T]
     totals = np.bincount(cell, mass, count)
     filled = totals > 0
-    means = np.column_stack([np.bincount(cell, mass * one, count) for one in columns])
-    means = means[filled] / totals[filled, None]
-    return means[:, 0], means[:, 1:] + residuals(sample, cell, count)[filled]
+    sums = np.column_stack([np.bincount(cell, mass * one, count) for one in columns])
+    means = sums[filled] / totals[filled, None]
+    return means[:, 0], totals[filled], means[:, 1:] + residuals(sample, cell, count)[filled]
 
 
 def draw_rows(
@@ -104,11 +106,13 @@ def draw_rows(
             f"{part.model.outcome.loss!r} has no observed values to draw. Leave y out."
         )
     if sample.has_target and has_residuals(sample):
-        x, observed = _observed(part, sample, places, center)
+        x, mass, observed = _observed(part, sample, places, center)
         tints = colors(len(scores)) if len(scores) > 1 else ["black"]
         for position, (k, color) in enumerate(zip(scores, tints, strict=True)):
             y = effect.shown(observed[:, k])
             beside = x + 0.75 * ((position + 0.5) / len(scores) - 0.5)
-            ring = {"markerfacecolor": "white", "markersize": 4, "label": "observed"}
-            ax.plot(*((y, beside) if as_bars(scale.grid) else (x, y)), "o", color=color, **ring)
+            across, up = (y, beside) if as_bars(scale.grid) else (x, y)
+            # A band of few rows says little, so its ring is small.
+            areas = 4 + 22 * np.sqrt(mass / mass.max())
+            ax.scatter(across, up, areas, "white", edgecolors=color, zorder=3, label="observed")
     _draw_mass(ax, scale, places, sample)

@@ -12,7 +12,9 @@ from cwboost.base.checks import whole
 from cwboost.explaining.importance import risk_importance
 from cwboost.explaining.parts import Part
 from cwboost.model.additive import AdditiveModel
+from cwboost.plots.canvas import plain, short
 from cwboost.plots.effects import View, plot_effect
+from cwboost.plots.interactions import as_series, coarseness
 from cwboost.plots.marks import as_bars
 
 
@@ -31,11 +33,14 @@ def needs_a_row(part: Part) -> bool:
 
 
 def share_scale(parts: Sequence[Part], axes: Sequence[Axes]) -> None:
-    """Give the effects of single features one range, so that a small one looks small."""
+    """Give all curves and bars one range, so that a small effect looks small."""
     scales = []
     for part, ax in zip(parts, axes, strict=True):
-        if len(part.inputs) == 1 and part.model.outcome.loss.target_kind != "curve":
-            bars = as_bars(part.grids[0])
+        in_own_unit = part.multiplier is not None or part.curve is not None
+        if in_own_unit or needs_a_row(part) or part.model.outcome.loss.target_kind == "curve":
+            continue
+        if len(part.grids) == 1 or as_series(part.grids):
+            bars = as_bars(min(part.grids, key=coarseness))
             scales.append((ax.get_xlim(), ax.set_xlim) if bars else (ax.get_ylim(), ax.set_ylim))
     limits = np.array([own for own, _ in scales])
     for _, set_limits in scales:
@@ -52,13 +57,13 @@ def plot_effects(model: AdditiveModel, num_feat: int, columns: int, view: View) 
     single, columns = len(parts) - wide, whole("columns", columns, 1)
     columns = columns if wide else min(columns, single)
     rows = -(-single // columns)
-    figure = plt.figure(figsize=(4.4 * columns, 3.4 * (rows + wide)), layout="constrained")
-    # Apart, so that the margins of a row of panels do not narrow the plots above it.
-    heights = [rows] * bool(rows) + [1] * wide
-    strips = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat)
-    axes = [strips[0].add_subplot(rows, columns, k + 1) for k in range(single)]
-    axes += [strip.add_subplot() for strip in strips[bool(rows) :]]
+    figure = plt.figure(figsize=(4.4 * columns, 3.5 * (rows + wide)), layout="constrained")
+    grid = figure.add_gridspec(rows + wide, columns)
+    places = [*(grid[k] for k in range(single)), *(grid[rows + k, :] for k in range(wide))]
+    # A subfigure each, so that one plot's long labels do not narrow the others.
+    axes = [figure.add_subfigure(place).add_subplot() for place in places]
     for part, ax in zip(parts, axes, strict=True):
         plot_effect(part, view, ax)
+        ax.figure.suptitle(short(part.name), fontweight="bold", size="medium", **plain(part.name))
     share_scale(parts, axes)
     return figure

@@ -86,7 +86,9 @@ class Scale:
             return [(slice(None), np.arange(len(self.x) + 1) - 0.5)]
         half = 0.3 * self._slot / self._unit
         inner = x[1:] if self.grid.stepped else (x[1:] + x[:-1]) / 2
-        runs = [(slice(len(x)), np.concatenate([x[:1], inner, x[-1:]]))] * (len(x) > 1)
+        runs: list[tuple[slice, Any]] = [
+            (slice(len(x)), np.concatenate([x[:1], inner, x[-1:]]))
+        ] * (len(x) > 1)
         single = range(self.joined if len(x) > 1 else 0, len(self.x))
         return runs + [(slice(j, j + 1), self.x[j] + np.array([-half, half])) for j in single]
 
@@ -107,7 +109,8 @@ class Scale:
         if not len(named := np.append(self.grid.far, apart)):
             return
         # Beyond the body the axis has no scale, so it has no numbers but the values drawn there.
-        axis.set_view_interval(*locator.nonsingular(*body), ignore=True)
+        low, high = locator.nonsingular(*body)
+        axis.set_view_interval(low, high, ignore=True)
         ticks, slack = np.asarray(locator()), 0.02 * np.ptp(body)
         axis.set_ticks(ticks[(ticks >= body[0] - slack) & (ticks <= body[1] + slack)])
         texts = [
@@ -129,13 +132,14 @@ class Scale:
         places = [*range(0, self.joined, step), *range(self.joined, len(names))]
         names = [names[j] for j in places]
         slanted = across and len(names) * max(len(str(name)) + 1 for name in names) > 40
+        size = "x-small" if len(names) > 16 else "small" if slanted or len(names) > 10 else None
         style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         name_ticks(
             axis,
             names,
             places,
             24 if across else 40,
-            fontsize="small" if slanted else None,
+            fontsize=size,
             **style,
         )
 

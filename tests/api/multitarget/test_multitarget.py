@@ -184,7 +184,7 @@ def test_each_link_trains_on_the_rows_that_have_its_target(inputs):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("base", [MAIN_EFFECTS, RandomForestRegressor(3)])
+@pytest.mark.parametrize("base", [MAIN_EFFECTS, DecisionTreeRegressor(max_features=1)])
 def test_results_do_not_depend_on_threads(kind, base):
     X, Y = sample(100)
     one, many = (kind(base, cv=2, n_jobs=n_jobs).fit(X, Y) for n_jobs in (1, 4))
@@ -231,7 +231,7 @@ def test_known_leaves_no_mean_count_negative():
     X, Y = sample()
     counts = np.random.default_rng(0).poisson(np.exp(Y[["u", "u"]].to_numpy() + 1))
     model = MultiTargetRegressor(CWBoostRegressor("poisson", interactions=0)).fit(X, counts)
-    assert model.predict(X, known=np.tile([-100, np.nan], (len(X), 1)))[:, 1].min() == 0
+    assert model.predict(X, known=np.tile([-100, np.nan], (len(X), 1)))[:, 1].min() > 0
 
 
 @pytest.mark.parametrize("name", ["enb", "edm"])
@@ -282,9 +282,11 @@ def test_loaded_model_picks_its_columns(tmp_path):
     model.save(tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
     assert_array_equal(loaded.predict(X.assign(extra=1).iloc[:, ::-1]), model.predict(X))
-    for wrong in (X.drop(columns="b"), X.to_numpy()):
-        with pytest.raises(ValueError, match="lacks the columns"):
-            loaded.predict(wrong)
+    with pytest.raises(ValueError, match="lacks the columns"):
+        loaded.predict(X.drop(columns="b"))
+    for either in (model, loaded):
+        with pytest.warns(UserWarning, match="does not have valid feature names"):
+            assert_array_equal(either.predict(X.to_numpy()), model.predict(X))
     with pytest.raises(TypeError, match="Ridge"):
         RegressorChain(Ridge()).fit(X, Y).save(tmp_path / "ridge.json")
 

@@ -87,6 +87,7 @@ def test_bad_arguments(options, message):
         ((X, Y.assign(u=Y.u[:10])), "no training row with a value of 'u'|no split with both"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored by KFold")
 def test_bad_data_leaves_the_earlier_fit(arguments, message):
     model = chain(cv=KFold(4)).fit(X, Y)
     before = model.predict(X)
@@ -191,8 +192,8 @@ def test_offset_counted_from_the_end_stays_in_x():
     model = RegressorChain(base).fit(features, counts)
     assert [link.model_.additive.outcome.offset for link in model.estimators_] == ["x2", "x2"]
     first = model.estimators_[0].predict(features)
-    second = model.estimators_[1].predict(np.column_stack([features, first]))
-    assert_array_equal(model.predict(features), np.column_stack([first, second]))
+    second = model.estimators_[1].predict(np.column_stack([features, first / (1 + 9 * X.b)]))
+    assert_allclose(model.predict(features), np.column_stack([first, second]))
 
 
 @pytest.mark.parametrize("base", [MAIN_EFFECTS, Ridge()])

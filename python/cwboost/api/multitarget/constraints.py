@@ -30,6 +30,20 @@ class Constraints:
         lowest, highest = np.array(ranges, float).T.clip(self.lower, self.upper)
         return replace(self, lower=lowest, upper=highest)
 
+    def reach(self, values: Floats, fixed: Mask) -> tuple[Floats, Floats]:
+        """Each cell's lowest and highest value, given the bounds and the total."""
+        lower, upper = (np.where(fixed, values, end) for end in (self.lower, self.upper))
+        if self.total is None:
+            return lower, upper
+
+        def left_by_others(ends: Floats, far: float) -> Floats:
+            finite = np.nan_to_num(ends, posinf=0, neginf=0)
+            unbounded = np.isinf(ends).sum(axis=1, keepdims=True) > np.isinf(ends)
+            left = self.total - finite.sum(axis=1, keepdims=True) + finite
+            return np.where(unbounded, far, left).clip(lower, upper)
+
+        return left_by_others(upper, -np.inf), left_by_others(lower, np.inf)
+
     def notes_on(self, values: Floats) -> list[str]:
         """Of the rows whose known cells keep them from the total."""
         if self.total is None:

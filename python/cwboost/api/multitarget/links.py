@@ -60,7 +60,10 @@ class LinkFitter:
         self._names = {
             own: input_names(rows.table.names, rows.targets, not own) for own in (True, False)
         }
-        self._shared, self._reader = SharedAxes(rows.table.names, threads), Reader(rows.table, 1)
+        self._reader = Reader(rows.table, 1)
+        # Links that are told the same about X read it alike.
+        shared = {key: SharedAxes(rows.table.names, threads) for key in self._templates.kinds}
+        self._shared = [shared[key] for key in self._templates.kinds]
         self._feeding = {source for link in self._graph.links for source in link.inputs}
         #: By link: the regressor; what later links learn from; what they would get on new data; and
         #: its out-of-fold prediction, with such inputs, which is NaN where there is none.
@@ -185,7 +188,8 @@ class LinkFitter:
             1.0 if rows.weights is None else rows.weights
         )
         groups = self._groups(link.target, present)
-        scores = regressor.fit_held_out(X, rows.target(link.target), weights, groups, self._shared)
+        y, shared = rows.target(link.target), self._shared[link.target]
+        scores = regressor.fit_held_out(X, y, weights, groups, shared)
         regressor.n_jobs = regressor.model_.n_jobs = n_jobs
         return regressor, scores[:, 0]
 

@@ -78,12 +78,15 @@ class MultiTargetRegressor(LinkedRegressor):
     def predict(self, X: Data, known: Data = None, as_frame: bool = False) -> Any:
         if not is_dask(X) or known is not None:
             return super().predict(X, known, as_frame)  # type: ignore[call-overload]
-        from cwboost.api.multitarget.on_dask import predict_lazily
+        from cwboost.api.dask.predict import lazy_predictions
 
         check_is_fitted(self)
         # A copy, which a later fit leaves alone. Dask supplies the parallelism.
         model = copy.copy(self).set_params(n_jobs=1)
-        return predict_lazily(model.predict, X, self._labels, as_frame)
+        lazy = lazy_predictions(X, model.predict, self._labels)
+        return (
+            lazy.to_dask_dataframe(self._labels) if as_frame and not hasattr(X, "columns") else lazy
+        )
 
 
 class _Chains(LinkedRegressor):

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import dask.array as da
-import distributed
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from cwboost.api.dask.predict import lazy_predictions
 from cwboost.api.multitarget.graph import Graph
 from cwboost.api.multitarget.network import Network
 from cwboost.api.multitarget.routing import fit_arguments
 from cwboost.api.multitarget.templates import regressors_for
-from cwboost.base.checks import DataWarning, gathered_notes
-from cwboost.base.typing import Data, Floats
+from cwboost.base.typing import Floats
 from cwboost.data.features import one_warning
 from cwboost.data.table import is_dask
 
@@ -51,19 +46,3 @@ def fit_separately(
             means.append(weighted.compute() / weights.sum().compute())
             regressors.append(regressor)
     return Network(Graph.separate(len(names)), regressors, names, []), np.array(means)
-
-
-def _predict(predict: Callable[[Data], Floats], block: Data) -> Floats:
-    with gathered_notes() as notes:
-        predictions = predict(block)
-    if notes:
-        distributed.warn(" ".join(notes), DataWarning)
-    return predictions
-
-
-def predict_lazily(
-    predict: Callable[[Data], Floats], X: Any, labels: list[Any], as_frame: bool
-) -> Any:
-    """For a Dask frame a frame with its index, which alone pairs the rows; else an array."""
-    lazy = lazy_predictions(X, partial(_predict, predict), labels)
-    return lazy.to_dask_dataframe(labels) if as_frame and isinstance(lazy, da.Array) else lazy

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from cwboost.api.multitarget.graph import Graph
-from cwboost.plots.canvas import BLUE, GREY, canvas, colors, label, legend, name_ticks, short
+from cwboost.plots.canvas import BLUE, GREY, canvas, colors, label, legend, name_ticks, plain, short
 
 #: With more links, arrows that skip a level would hide the picture.
 _FEW_LINKS = 8
@@ -44,7 +44,7 @@ def plot_graph(graph: Graph, targets: Sequence[str], ax: Axes | None) -> Axes:
 
     def box(place: tuple[float, float], name: str, color: str) -> Text:
         frame = {"boxstyle": "round,pad=0.35", "facecolor": "white", "edgecolor": color}
-        return ax.text(*place, name, ha="center", va="center", bbox=frame, parse_math=False, size=9)
+        return ax.text(*place, name, ha="center", va="center", bbox=frame, size=9, **plain(name))
 
     def arrow(start: Text, end: Text, color: str, bend: float) -> None:
         (left, _), (right, _) = ends = start.get_position(), end.get_position()

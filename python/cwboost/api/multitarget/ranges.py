@@ -122,5 +122,4 @@ def intervals(
             ends, steps = _ends(spread, predictions[pattern.rows, j], tail)
             errors[:, pattern.rows, j] = (ends + widening * steps).T
     values = with_errors(predictions, errors, kept.relative)
-    values = np.where(known, values, values.clip(constraints.lower, constraints.upper))
-    return np.moveaxis(values, 0, -1)
+    return np.moveaxis(values.clip(*constraints.reach(predictions, known)), 0, -1)

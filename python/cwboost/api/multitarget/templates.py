@@ -104,7 +104,9 @@ class Templates:
             distinct[key] = regressor = _seeded(regressor, seed)
             if isinstance(regressor, CWBoostRegressor):
                 distinct[key] = _for_columns(regressor, table, {n: n for n in self._inputs})
-        self._by_target = [distinct[id(regressor)] for regressor in given]
+        #: By target, a key that is the same where the regressor is.
+        self.kinds = list(map(id, given))
+        self._by_target = [distinct[key] for key in self.kinds]
         templates, features = list(distinct.values()), set(table.names)
         signs = [
             {name: sign for name, sign in (one.monotone or {}).items() if sign}
@@ -144,11 +146,9 @@ class Templates:
             return earlier[: max(MOST_INPUTS, len(wanted[target]))]
 
         graph = graph.pruned(choose)
-        seen = {
-            (id(templates[link.target]), j) for link in graph.links for j in graph.sources(link)
-        }
-        for target, template in enumerate(templates):
-            if unseen := [targets[j] for j in wanted[target] if (id(template), j) not in seen]:
+        seen = {(self.kinds[link.target], j) for link in graph.links for j in graph.sources(link)}
+        for target, kind in enumerate(self.kinds):
+            if unseen := [targets[j] for j in wanted[target] if (kind, j) not in seen]:
                 raise ValueError(
                     f"The estimator names the target {listed(unseen)}, which feeds none of its "
                     "links. A link can name only the targets that come before its own."

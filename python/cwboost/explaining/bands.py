@@ -16,6 +16,7 @@ from cwboost import _core
 from cwboost.base.checks import unknown, whole
 from cwboost.base.typing import Floats, Integers, Name
 from cwboost.data.features import Feature
+from cwboost.explaining.grids import body_of
 from cwboost.explaining.labels import as_read, interval_labels, value_texts
 from cwboost.explaining.occupancy import shapes_of
 from cwboost.explaining.parts import column_name
@@ -77,7 +78,9 @@ class Bands:
         elif 0 < len(values) <= count:
             return cls(feature, values[1:], values, discrete=True)
         else:
-            cuts = _round_cuts(feature, values, masses, equal_bands(masses, count))
+            first, last = body_of(values)
+            starts = equal_bands(masses, count, [first, last + 1])
+            cuts = _round_cuts(feature, values, masses, starts)
         return cls(feature, cuts, _middles(feature, values, cuts))
 
     @cached_property
@@ -149,14 +152,15 @@ def bandings(model: AdditiveModel, bands: Bandings) -> dict[str, Banding]:
     return dict.fromkeys(model.features) | chosen
 
 
-def equal_bands(masses: Floats, count: int) -> Integers:
+def equal_bands(masses: Floats, count: int, fixed: Sequence[int] = ()) -> Integers:
     """Among rising values with these masses, where each band but the first begins.
 
-    A value heavy enough to fill a band is one, and the other values share the remaining bands.
+    Bands begin at the `fixed` positions, and a value heavy enough to fill a band is one. The
+    other values share the remaining bands.
     """
     heavy = np.flatnonzero(masses * count >= masses.sum())
     heavy = heavy[np.argsort(-masses[heavy], kind="stable")]
-    beside = dict.fromkeys(np.column_stack([heavy, heavy + 1]).ravel().tolist())
+    beside = dict.fromkeys([*fixed, *np.column_stack([heavy, heavy + 1]).ravel().tolist()])
     forced = sorted([start for start in beside if 0 < start < len(masses)][: count - 1])
     runs = [masses[first:end] for first, end in pairwise([0, *forced, len(masses)])]
     totals, lengths = np.array([[run.sum(), len(run)] for run in runs]).T
@@ -211,7 +215,12 @@ def _round_cuts(feature: Feature, values: Floats, masses: Floats, starts: Intege
     leeway = _LEEWAY * np.minimum(sizes[:-1], sizes[1:])
     below = np.searchsorted(totals, totals[starts - 1] - leeway).clip(max=starts - 1)
     above = np.searchsorted(totals, totals[starts - 1] + leeway, side="right")
-    ends = zip(values[below], values[above.clip(starts, len(values) - 1)], strict=True)
+    lows, highs = values[below], values[above.clip(starts, len(values) - 1)]
+    # Across a wide gap, such as after a code, a cut stays near the plain values.
+    first, last = body_of(values)
+    span = values[last] - values[first]
+    lows = np.maximum(lows, np.minimum(highs, values[first]) - span)
+    ends = zip(lows, np.minimum(highs, np.maximum(lows, values[last]) + span), strict=True)
     return np.unique([_roundest(feature, low, high) for low, high in ends])
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ from cwboost.model.additive import AdditiveModel
 
 MAX_CELLS = 10_000_000
 #: Rows are summed a block at a time, so that a block's cells and effects stay in the cache.
-_BLOCK = 2**14
+_BLOCK = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,32 +69,36 @@ def at_points(part: Part, bands: Sequence[Bands]) -> Floats:
     return part.at(columns).reshape(*map(len, bands), -1)
 
 
-def _sums(sample: Sample, parts: Mapping[str, tuple[Bands, ...]]) -> dict[str, Floats]:
-    """By part, (rows, each size, mass × each score) × cells."""
-    effects, sizes, mass = sample.model.effects, list(sample.sizes.values()), sample.mass
-    scores, bands = len(effects.constant), {b.feature.name: b for p in parts.values() for b in p}
-    sums = {n: np.zeros((1 + len(sizes) + scores, cell_count(own))) for n, own in parts.items()}
+def _block_sums(
+    sample: Sample, parts: Mapping[str, tuple[Bands, ...]], rows: slice
+) -> list[Floats]:
+    """For each part, (rows, each size, mass × each score) × cells."""
+    effects, count = sample.model.effects, len(sample.weights[rows])
+    columns = {name: column[rows] for name, column in sample.columns.items()}
+    bands = {one.feature.name: one for own in parts.values() for one in own}
+    codes = {name: one.codes(columns[name]) for name, one in bands.items()}
     # Weights of 1 need neither a sum nor a product.
-    plain = [bool((size == 1).all()) for size in sizes]
-    step = max([_BLOCK, *(total.shape[1] for total in sums.values())])
-    for start in range(0, len(mass), step):
-        rows = slice(start, start + step)
-        columns = {name: column[rows] for name, column in sample.columns.items()}
-        codes = {name: one.codes(columns[name]) for name, one in bands.items()}
-        values = effects.by_group(columns, len(mass[rows]))
-        for name, effect in zip(effects.group_names, values, strict=True):
-            own, total = parts[name], sums[name]
-            cell = np.zeros(len(effect), np.int64)
-            cell = joint_codes(own, [codes[one.feature.name] for one in own]) if own else cell
-            count = np.bincount(cell, minlength=total.shape[1])
-            total[0] += count
-            for k, size in enumerate(sizes):
-                total[1 + k] += count if plain[k] else np.bincount(cell, size[rows], len(count))
-            for k, score in enumerate(effect.T, 1 + len(sizes)):
-                total[k] += np.bincount(
-                    cell, score if plain[-1] else score * mass[rows], len(count)
-                )
+    sizes = [None if (size[rows] == 1).all() else size[rows] for size in sample.sizes.values()]
+    values = dict(zip(effects.group_names, effects.by_group(columns, count), strict=True))
+    sums = []
+    for name, own in parts.items():
+        members = [codes[one.feature.name] for one in own] or [np.zeros(count, np.int64)]
+        cell, cells = joint_codes(own, members), cell_count(own)
+        counts = np.bincount(cell, minlength=cells)
+        scores = values[name].T if sizes[-1] is None else values[name].T * sizes[-1]
+        totals = [
+            counts if one is None else np.bincount(cell, one, cells) for one in (*sizes, *scores)
+        ]
+        sums.append(np.array([counts, *totals], float))
     return sums
+
+
+def _sums(sample: Sample, parts: Mapping[str, tuple[Bands, ...]]) -> dict[str, Floats]:
+    step = max([_BLOCK, *map(cell_count, parts.values())])
+    blocks = [slice(start, start + step) for start in range(0, sample.table.rows, step)]
+    with ThreadPoolExecutor(sample.threads) as pool:
+        own = pool.map(partial(_block_sums, sample, parts), blocks)
+        return dict(zip(parts, reduce(lambda a, b: list(map(np.add, a, b)), own), strict=True))
 
 
 def tabulate(sample: Sample, bands: Bandings) -> list[Cells]:
@@ -156,7 +162,7 @@ def rebased(model: AdditiveModel, tables: Sequence[Cells], base: Mapping[Name, A
                     result.append(rest)
                 order_there = [rest.features.index(other) for other in target.features]
                 target.effect[...] += np.transpose(at_base, [*order_there, -1])
-    return result
+    return sorted(result, key=lambda table: len(table.bands))
 
 
 def _without(table: Cells, axis: int) -> Cells:

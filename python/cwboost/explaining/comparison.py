@@ -125,8 +125,14 @@ def figures(sample: Sample) -> dict[str, Any]:
     with suppress(ValueError):
         engine = loss.engine(classes, "fixed")
         state = model.state if loss.has_dispersion else None
-        risk = engine.evaluate(observed.engine(), sample.observed_scores, state)[0]
-        found["Risk (mean loss)"] = risk / observed.all_weights.sum()
+        constant = model.start + observed.offset[:, None] if len(observed.offset) else model.start
+        fitted = sample.observed_scores
+        for name, scores in {
+            "Risk": fitted,
+            "Risk of the constant model": constant + 0 * fitted,
+        }.items():
+            risk = engine.evaluate(observed.engine(), scores, state)[0]
+            found[name] = risk / observed.all_weights.sum()
     if not sample.sums_compare or isinstance(loss.link, CustomLink):
         return found
     actual, expected = sample.actual, sample.expected

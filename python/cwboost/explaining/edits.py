@@ -129,9 +129,9 @@ def banded(sample: Sample, bands: Bandings) -> AdditiveModel:
     tables, inputs = tabulate(sample, bands), dict[str, Input]()
     added = [_step_term(part, cells, inputs) for part, cells in zip(parts, tables, strict=True)]
     counts = {b.feature.name: len(b.middles) for t in tables for b in t.bands if len(b.middles)}
-    told = ", ".join(f"{name!r} in {count}" for name, count in counts.items()) or "no number"
+    told = ", ".join(f"{name!r} into {count}" for name, count in counts.items()) or "nothing"
     removed = {j for j, term in enumerate(model.terms) if term.features}
-    return _edited(model, f"Banded {told}, on {sample.table.rows:,} rows.", removed, added)
+    return _edited(model, f"Banded on {sample.table.rows:,} rows, cutting {told}.", removed, added)
 
 
 def _given_cells(part: Part, cells: Cells, values: Any) -> dict[tuple[int, ...], Any]:

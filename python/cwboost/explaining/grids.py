@@ -47,7 +47,12 @@ class Grid:
         marks = np.unique(knots) if len(knots) else np.union1d(rug.clip(*feature.extent), extent)
         if feature.extent[0] == feature.extent[1] or not len(marks):
             marks = np.array(feature.extent[:1])
-        first, last = _body(marks)
+        first, last = body_of(marks)
+        if any(shape.degree > 1 for shape in shapes) and last - first + 1 < len(marks):
+            # Knots at quantiles leave plain values in the gap, about a cell deep.
+            ends = 2 * marks[[first, last]] - marks[[first + 1, last - 1]]
+            marks = np.union1d(marks, ends.clip(marks[0], marks[-1]))
+            last += (first > 0) + (ends[1] < marks[-1])
         low, high = marks[first], marks[last]
         gaps = [*pairwise(marks[: first + 1]), *pairwise(marks[last:])]
         stretches = [np.linspace(*gap, _POINTS_IN_A_GAP) for gap in gaps]
@@ -96,7 +101,7 @@ class Grid:
         return dict(zip(positions.tolist(), labels, strict=True))
 
 
-def _body(marks: Floats) -> tuple[int, int]:
+def body_of(marks: Floats) -> tuple[int, int]:
     """The positions of the first and last of the rising marks that are not far."""
     count, gaps = len(marks), np.concatenate([[np.inf], np.diff(marks), [np.inf]])
     for below, above in sorted(product(range(MOST_FAR + 1), repeat=2), key=sum, reverse=True):

@@ -48,7 +48,7 @@ def draw_pair(
     keyed: bool = True,
 ) -> Axes:
     """One of several panels takes its scales from the `whole`, and has a key only if `keyed`."""
-    whole = whole or effect
+    in_row, whole = whole is not None, whole or effect
     if coarseness(grids[0]) > coarseness(grids[1]):
         grids, effect = grids[::-1], effect.mapped(np.transpose)
         whole = whole.mapped(lambda values: values.swapaxes(0, 1))
@@ -56,7 +56,8 @@ def draw_pair(
     across = Scale(first, whole.values)
     if (slices := _few_slices(second, len(COLORS))) is not None:
         names = list(slices.values()) if keyed else []
-        series = Series(names, second.feature.name, not as_bars(second) and len(slices) > 2)
+        ordered = not as_bars(second) and len(slices) > 2
+        series = Series(names, second.feature.name, ordered, key_outside=in_row)
         return draw_series(ax, across, effect.mapped(lambda v: v[:, list(slices)]), series)
     up = Scale(second, whole.values.swapaxes(0, 1))
     ax, mesh = draw_surface(ax, across, up, effect, whole.reach)

@@ -71,6 +71,7 @@ class Series:
     ordered: bool = False
     #: Whether the first is the sum of the others.
     summed: bool = False
+    key_outside: bool = False
 
 
 def as_bars(grid: Grid) -> bool:
@@ -112,6 +113,8 @@ def _curves(
         ticks = scale.place(rug[((rug >= grid.body[0]) & (rug <= grid.body[1]))])
         ax.vlines(ticks, 0, 0.025, transform=ax.get_xaxis_transform(), color=GREY, linewidth=0.6)
     ax.margins(y=0.08)
+    if is_factor:
+        ax.set_xlim(-0.5, len(x) - 0.5)
     return handles
 
 
@@ -142,7 +145,8 @@ def draw_series(ax: Axes | None, scale: Scale, effect: Effect, series: Series) -
     label(ax.xaxis if bars else ax.yaxis, effect.label)
     if len(series.names):
         step = -(-count // 10)  # many series have a gradient of colours, so a few name them all
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if count > _MOST_KEYS_INSIDE else {}
+        crowded = series.key_outside or count > _MOST_KEYS_INSIDE or scale.joined < len(scale.x)
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if crowded else {}
         legend(ax, handles[::step], series.names[::step], series.title, **place)
     return ax
 

@@ -61,7 +61,11 @@ def _draw_mass(ax: Axes, scale: Scale, places: Floats, sample: Sample) -> None:
         **{"xlim": (tallest / _BAR_HEIGHT, 0)} if sideways else {"ylim": (0, tallest / _BAR_HEIGHT)}
     )
     axis.set_ticks(
-        [tick for tick in MaxNLocator(2).tick_values(0, tallest) if tick <= 1.3 * tallest]
+        [
+            tick
+            for tick in MaxNLocator(2 - sideways).tick_values(0, tallest)
+            if tick <= 1.3 * tallest
+        ]
     )
     axis.set_tick_params(colors=GREY, labelsize="small")
     weighted = (sample.weights != 1).any()
@@ -113,6 +117,6 @@ def draw_rows(
             beside = x + 0.75 * ((position + 0.5) / len(scores) - 0.5)
             across, up = (y, beside) if as_bars(scale.grid) else (x, y)
             # A band of few rows says little, so its ring is small.
-            areas = 4 + 22 * np.sqrt(mass / mass.max())
-            ax.scatter(across, up, areas, "white", edgecolors=color, zorder=3, label="observed")
+            areas = 4 + 24 * np.sqrt(mass / mass.max())
+            ax.scatter(across, up, areas, "none", edgecolors=color, zorder=3, label="observed")
     _draw_mass(ax, scale, places, sample)

@@ -3,6 +3,9 @@
 import errno
 import json
 import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from format_1.write import FOLDER, NAMES, answers
 from support.entry_points import quick_start, reloaded, signal
 
 X, y, truth = signal()
+NOBODY = 65534
 ROWS = np.arange(300)
 X = X.assign(g=np.where(ROWS % 3, 'é "[{', "v"), a=X.a.mask(ROWS % 10 == 0))
 SQUARED = (lambda y, f: (y - f) ** 2 / 2, lambda y, f: f - y, np.mean)
@@ -189,10 +193,55 @@ def test_saving_again_keeps_links_and_permissions(file):
     assert (file.stat().st_mode & 0o777, cw.load(file).iteration) == (0o600, 3)
 
 
+def test_a_write_protected_file_is_kept():
+    model, is_root = quick_start(X, y, iterations=2), hasattr(os, "geteuid") and not os.geteuid()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        model.save(file := Path(folder, "model.json"))
+        file.chmod(0o444)
+        if is_root:  # who may write any file
+            os.chown(folder, NOBODY, -1)
+            os.seteuid(NOBODY)
+            stack.callback(os.seteuid, 0)
+        with pytest.raises(PermissionError, match=r"model\.json"):
+            model.train(1).save(file)
+        stack.close()
+        assert (cw.load(file).iteration, os.listdir(folder)) == (2, ["model.json"])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        quick_start(X, y, iterations=2).save(pipe)
+        assert json.load(reader)["version"] == 2
+    assert pipe.is_fifo()
+
+
+def test_without_its_history_a_model_cannot_rewind(tmp_path):
+    model = quick_start(X, y, iterations=20).train(12)
+    model.save(tmp_path / "model.json", history=False)
+    loaded = reloaded(cw.load(tmp_path / "model.json"))
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    assert_series_equal(loaded.get_feature_importance(), model.get_feature_importance())
+    with pytest.raises(ValueError, match="no history"):
+        loaded.train(5)
+
+
+def test_format_1_gets_the_kinds_of_its_terms():
+    kinds = [term.kind for term in cw.load(FOLDER / "every_term.json").additive.terms]
+    assert kinds == [
+        *["spline"] * 4,
+        *("varying", "varying", "polynomial", "category", "linear", "interaction", "functional"),
+        "category",
+    ]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_files_of_format_1_still_predict_the_same(name):
     expected = json.loads((FOLDER / "expected.json").read_bytes())[name]
-    assert_allclose(answers(cw.load(FOLDER / f"{name}.json")), expected, rtol=1e-12, atol=1e-13)
+    saved_again = reloaded(cw.load(FOLDER / f"{name}.json"))
+    for model in (cw.load(FOLDER / f"{name}.json"), saved_again):
+        assert_allclose(answers(model), expected, rtol=1e-12, atol=1e-13)
 
 
 @pytest.mark.parametrize(

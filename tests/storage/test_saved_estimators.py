@@ -51,7 +51,7 @@ ESTIMATORS = {
             {"z": cw.CompboostRegressor(iterations=7)},
             order=[1, 0],
             bounds=(-1, None),
-            cv=model_selection.ShuffleSplit(2, random_state=0),
+            cv=model_selection.KFold(2),
             inputs="true",
         ),
         Y,

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cwboost
 from cwboost.base.checks import listed
 from cwboost.base.typing import Name
 from cwboost.data.values import label_of
@@ -31,6 +32,9 @@ def _extra(name: str) -> Iterator[None]:
 
 
 class Exportable:
+    def require_exportable(self) -> None:
+        """Raise unless its fitted parts alone give its predictions."""
+
     def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
         """What is exported, by the name of each score, class or target."""
         raise NotImplementedError
@@ -64,6 +68,7 @@ class Exportable:
         with _extra("sql"):
             from cwboost.export.sql import write_sql
 
+        self.require_exportable()
         writer = Formulas()
         found = {label_of(name): value for name, value in self.formulas(writer, type).items()}
         if score is None and len(found) == 1:
@@ -80,15 +85,14 @@ class Exportable:
         with _extra("onnx"):
             from cwboost.export.onnx_graph import write_onnx
 
+        self.require_exportable()
         writer = Formulas()
         return write_onnx(list(self.formulas(writer, type).values()), writer.features)
 
 
 class ExportableModel(Exportable, FittedModel):
     def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
-        from cwboost.api.files import with_baseline
-
-        return writer.predictions(with_baseline(self).model, type)
+        return writer.predictions(self.additive, type)
 
     def to_excel(self, path: str | PathLike[str], base: Mapping[Name, Any] | None = None) -> None:
         """Write `rating_table(base)` as a workbook, with the model's summary and edits."""
@@ -109,6 +113,16 @@ class ExportableEstimator(Exportable):
     are first checked against the annotations of `adopt`, whose argument names belong to the file
     format: one may be added, with a default, but none renamed.
     """
+
+    def require_exportable(self) -> None:
+        from sklearn.utils.validation import check_is_fitted
+
+        if getattr(cwboost, name := type(self).__name__, None) is not type(self):
+            raise TypeError(
+                f"{name} may predict by code of its own, so it can be neither saved nor exported. "
+                "Use pickle, or its model_."
+            )
+        check_is_fitted(self)
 
     def fitted_parts(self) -> dict[str, Any]:
         """The arguments with which `adopt` makes a fresh estimator this fitted one."""

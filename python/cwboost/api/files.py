@@ -5,8 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, is_dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, get_type_hints
@@ -23,7 +22,6 @@ from cwboost.learners.compiled import BaselearnerCompiled
 from cwboost.learners.custom import BaselearnerCustom
 from cwboost.losses.base import Loss
 from cwboost.model.fitted import FittedModel
-from cwboost.model.history import Snapshot
 from cwboost.storage import files, schema
 from cwboost.storage.axes import AxisList, restore_axis
 from cwboost.storage.losses import describe_loss, restore_loss
@@ -68,15 +66,6 @@ def _parameters(instance: Any) -> dict[str, Any]:
     return {name: values[name] for name in inspect.signature(type(instance)).parameters}
 
 
-def with_baseline(model: FittedModel) -> Snapshot:
-    """A model that holds training rows works out its baseline only when it is asked."""
-    now = model.snapshot
-    if now.model.outcome.loss.has_baseline and now.model.baseline is None:
-        with suppress(ValueError):  # loaded, and rewound to where it has none
-            return replace(now, model=replace(now.model, baseline=model.baseline_hazard()))
-    return now
-
-
 class _Writer:
     def __init__(self, history: bool) -> None:
         self._history = history
@@ -101,19 +90,14 @@ class _Writer:
     def fitted(self, value: Any) -> Any:
         name = type(value).__name__
         if isinstance(value, FittedModel):
-            return describe_model(with_baseline(value), self.axes, self._history)
+            return describe_model(value.snapshot, self.axes, self._history)
         if isinstance(value, Loss):
             return describe_loss(value)
         if is_dataclass(value):
             return describe_value(parameters_of(value), self.fitted)
-        if _class_named(name) is not type(value) or not isinstance(value, ExportableEstimator):
-            raise TypeError(
-                f"A file holds no code, so it cannot hold a fitted {name}. "
-                "Use pickle, or only cwboost's own estimators."
-            )
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(value)
+        if not isinstance(value, ExportableEstimator):
+            raise TypeError(f"A file holds no code, so it cannot hold a {name}. Use pickle.")
+        value.require_exportable()
         parts = self._each(value.fitted_parts(), self.fitted)
         return schema.Instance(name, self._each(_parameters(value), self.parameter), parts)
 

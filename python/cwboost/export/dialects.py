@@ -282,7 +282,9 @@ class SQLite(Dialect):
         return call("SUBSTR", cast(text(numbers), "blob"), plus(offset, 1), length)
 
     def item(self, window: Sql, offsets: Sequence[int], position: int) -> Sql:
-        return cast(call("SUBSTR", window, offsets[position] * self.WIDTH + 1, self.WIDTH), "double")
+        return cast(
+            call("SUBSTR", window, offsets[position] * self.WIDTH + 1, self.WIDTH), "double"
+        )
 
 
 DIALECTS: dict[str, Dialect] = {d.name: d for d in (DuckDB(), PostgreSQL(), SQLite())}

@@ -50,8 +50,7 @@ def check_steps(path: Path) -> None:
         "the path needs one entry for each iteration or step",
     )
     require(
-        path.step_end[-1] == steps
-        and (np.diff(path.step_end) >= 0).all(),
+        path.step_end[-1] == steps and (np.diff(path.step_end) >= 0).all(),
         "the iterations must take the steps in order",
     )
     lengths = np.diff(path.value_end, prepend=0)

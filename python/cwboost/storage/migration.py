@@ -32,19 +32,18 @@ class _About(schema.Record):
 
 
 def _kind(name: str, inputs: Sequence[schema_1.Input]) -> TermKind:
-    """Format 1 has no kinds, but the inputs tell all but one."""
+    """Format 1 has no kinds, but its inputs tell most, and the names that it gave the rest."""
     if not inputs:
         return "intercept"
     axis, transform = inputs[0].axis, inputs[0].transform
     if len(inputs) == 2:
-        # A tensor has no such axis. One with a factor is also the same model as a curve by level.
-        return "varying" if axis.kind == "polynomial" else "interaction"
+        is_tensor = name.startswith("".join(f"{part.features[0]}_" for part in inputs))
+        return "interaction" if is_tensor and axis.kind != "polynomial" else "varying"
     if isinstance(transform, schema_1.CurveScores):
         return "functional"
     if transform is not None or axis.kind == "polynomial":
         return "linear" if (transform or axis).degree == 1 else "polynomial"
     if axis.kind == "spline":
-        # Its name was all that marked a spline without its line.
         id = name.removeprefix(f"{inputs[0].features[0]}_").partition("_")[0]
         return "nonlinear" if id == "nonlinear" else "spline"
     return "category" if axis.kind == "levels" else "design"

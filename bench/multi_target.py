@@ -1,11 +1,11 @@
-"""10-fold aRRMSE and fit time of the multi-target models and of random forests.
+"""Cross-validated aRRMSE, terms and fit time of the multi-target models and of random forests.
 
 python bench/multi_target.py                     # print the stored results
-python bench/multi_target.py ensemble separate   # measure these again first
+python bench/multi_target.py ensemble forests    # measure these again first
 python bench/multi_target.py --known             # the error when the other target is known
+python bench/multi_target.py --many              # the time of an ensemble on 200 targets
 
-Every fit has one thread, and is timed in CPU seconds. Ten folds of `forest-chain` are ten chains of
-forests, so their total stands beside the mean fit of `ensemble`, on training sets of the same size.
+Every fit has one thread, and is timed in CPU seconds. Terms are the mean number in a link.
 """
 
 import argparse
@@ -27,16 +27,17 @@ import cwboost
 import tables
 
 RESULTS = Path(__file__).parent / "results"
-FOLDS = 10
-#: Quickest first.
-TABLES = ["edm", "enb", "jura", "sf2", "atp1d", "wq", "oes10", "osales"]
-#: Some of its folds have constant targets, where relative errors mean little.
-OUTSIDE_THE_MEAN = "sf2"
+FOLDS, SEED = 10, 2027
+#: The multi-target defaults were chosen on the first half only.
+HALVES = {"tuned": ["edm", "jura", "atp1d", "osales"], "untouched": ["enb", "meats", "wq", "oes10"]}
+#: Some folds of sf2 have constant targets, where relative errors mean little: it is in no mean.
+TABLES = [*HALVES["tuned"], *HALVES["untouched"], "sf2"]
+FIGURES = {"arrmse": "aRRMSE", "terms": "Terms in a link", "seconds": "CPU seconds for one fit"}
 
 
-def forests(arrangement):
+def forests():
     forest = RandomForestRegressor(100, max_features=1 / 3, random_state=0)
-    return make_pipeline(SimpleImputer(), arrangement(forest))
+    return make_pipeline(SimpleImputer(), multioutput.MultiOutputRegressor(forest))
 
 
 MODELS = {
@@ -44,8 +45,7 @@ MODELS = {
     "chain": lambda: cwboost.RegressorChain(n_jobs=1),
     "stack": lambda: cwboost.StackedRegressor(n_jobs=1),
     "ensemble": lambda: cwboost.EnsembleRegressorChain(n_jobs=1),
-    "forests": lambda: forests(multioutput.MultiOutputRegressor),
-    "forest-chain": lambda: forests(multioutput.RegressorChain),
+    "forests": forests,
 }
 
 
@@ -58,17 +58,19 @@ def load(table: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def splits(X: pd.DataFrame, Y: pd.DataFrame):
-    for train, test in KFold(FOLDS, shuffle=True, random_state=0).split(X):
+    for train, test in KFold(FOLDS, shuffle=True, random_state=SEED).split(X):
         yield X.iloc[train], Y.iloc[train], X.iloc[test], Y.iloc[test]
 
 
-def measure_fold(model: str, X_train, Y_train, X_test, Y_test) -> tuple[float, float]:
+def measure_fold(model: str, X_train, Y_train, X_test, Y_test) -> tuple[float, float, float]:
     warnings.simplefilter("ignore", cwboost.DataWarning)  # some tables have constant columns
     estimator = MODELS[model]()
     start = time.process_time()
     estimator.fit(X_train, Y_train)
     seconds = time.process_time() - start
-    return cwboost.arrmse(Y_test, estimator.predict(X_test), Y_train), seconds
+    links = [] if model.startswith("forest") else estimator.estimators_
+    terms = np.mean([len(link.model_.additive.effects.group_names) for link in links] or [0])
+    return cwboost.arrmse(Y_test, estimator.predict(X_test), Y_train), terms, seconds
 
 
 def measure(model: str, table: str, processes: int) -> dict[str, float]:
@@ -76,7 +78,7 @@ def measure(model: str, table: str, processes: int) -> dict[str, float]:
     if model.startswith("forest"):
         X = pd.get_dummies(X, dtype=float)
     folds = Parallel(processes)(delayed(measure_fold)(model, *split) for split in splits(X, Y))
-    return dict(zip(["arrmse", "seconds"], np.mean(folds, axis=0).tolist(), strict=True))
+    return dict(zip(FIGURES, np.mean(folds, axis=0).tolist(), strict=True))
 
 
 def report_known() -> None:
@@ -94,6 +96,29 @@ def report_known() -> None:
         print("{}: {:.4f} alone, {:.4f} with known".format(table, *np.mean(errors, axis=0)))
 
 
+def report_many(targets: int = 200, rows: int = 500) -> None:
+    """Wall seconds on all cores. The targets mix four smooth functions of ten features."""
+    rng = np.random.default_rng(0)
+    X = rng.random((2 * rows, 10))
+    factors = np.c_[np.sin(6 * X[:, 0]), X[:, 1] * X[:, 2], np.abs(X[:, 3] - 0.5), X[:, 4:7].sum(1)]
+    signal = (factors / factors.std(axis=0)) @ rng.normal(0, 0.5, (4, targets))
+    Y = signal + rng.normal(0, 0.5, (2 * rows, 1)) + rng.normal(0, 0.5, signal.shape)
+    model, new = cwboost.EnsembleRegressorChain(), X[rows:]
+    known = np.where(rng.random((rows, targets)) < 0.5, Y[rows:], np.nan)
+    calls = {
+        "fit": lambda: model.fit(X[:rows], Y[:rows]),
+        "predict": lambda: model.predict(new),
+        "the first predict with known": lambda: model.predict(new, known),
+        "the next": lambda: model.predict(new, known),
+        "predict_interval, joint": lambda: model.predict_interval(new, joint=True),
+    }
+    for name, call in calls.items():
+        wall, cpu = time.perf_counter(), time.process_time()
+        call()
+        print(f"{name}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
+    print(f"aRRMSE {cwboost.arrmse(Y[rows:], model.predict(new), Y[:rows]):.4f}")
+
+
 def path_of(model: str) -> Path:
     return RESULTS / f"multi-target-{model}.json"
 
@@ -104,18 +129,16 @@ def stored(model: str) -> dict:
 
 
 def report() -> None:
-    results = {
-        model: pd.DataFrame(stored(model)["tables"], ["arrmse", "seconds"]) for model in MODELS
-    }
-    errors, seconds = (
-        pd.DataFrame(
-            {model: frame.loc[figure] for model, frame in results.items()}, TABLES, None, float
+    results = {model: pd.DataFrame(stored(model)["tables"], list(FIGURES)) for model in MODELS}
+    for figure, title in FIGURES.items():
+        table = pd.DataFrame(
+            {m: frame.loc[figure] for m, frame in results.items()}, TABLES, None, float
         )
-        for figure in ("arrmse", "seconds")
-    )
-    errors.loc["geometric mean"] = np.exp(np.log(errors.drop(OUTSIDE_THE_MEAN)).mean(skipna=False))
-    seconds["ten forest chains / ensemble"] = FOLDS * seconds["forest-chain"] / seconds["ensemble"]
-    for title, table in {"aRRMSE": errors, "CPU seconds for one fit": seconds}.items():
+        if figure == "arrmse":
+            logs = np.log(table)
+            for name, members in (HALVES | {"both": TABLES[:-1]}).items():
+                table.loc[f"geometric mean, {name}"] = np.exp(logs.loc[members].mean(skipna=False))
+            table["ensemble / forests"] = table.ensemble / table.forests
         print(f"\n{title}\n{table.to_string(float_format='{:.4g}'.format, na_rep='')}")
 
 
@@ -125,7 +148,10 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--processes", type=int, default=1, help="folds measured at once")
     parser.add_argument("--known", action="store_true")
+    parser.add_argument("--many", action="store_true")
     arguments = parser.parse_args()
+    if arguments.many:
+        return report_many()
     if arguments.known:
         return report_known()
     for model in arguments.models:

@@ -19,6 +19,8 @@ KEPT_ROWS, KEPT_CELLS = 2000, 40_000
 POOLS, POOL_ROWS = 32, 10
 #: Known targets scale a positive prediction linearly down to this factor, and then ever less.
 SOFT_FLOOR = 0.1
+#: The least variance of the part of a relative error that other targets may share.
+LEAST_SHARED = 0.01
 
 
 def errors_of(values: Floats, predictions: Floats, relative: Mask) -> Floats:
@@ -152,6 +154,29 @@ class Errors:
         covariance: Floats = self._learnt[0].correlation * np.outer(scale, scale)
         return covariance
 
+    def _reach(self, predictions: Floats) -> Floats:
+        """How much other targets say about an error here, compared with the kept rows' mean.
+
+        A relative error has the variance φ + κ/ŷ, where κ is the size of one event. Only the part φ
+        is shared: whether a rare event happens is mostly chance.
+        """
+        reach = np.ones_like(predictions)
+        for j in np.flatnonzero(self.relative & (self.counts > 0)).tolist():
+            rows = ~np.isnan(self.errors[:, j]) & (self.predictions[:, j] > 0)
+            kept, errors, weights = (
+                self.predictions[rows, j],
+                self.errors[rows, j],
+                self.weights[rows],
+            )
+            if not (self.scales[j].whole or (errors == -1).any()):
+                continue
+            event = 1 if self.scales[j].whole else kept[errors == -1].mean()
+            shared = np.average(errors**2 - event / kept, weights=weights * kept**2)
+            even = event / max(shared, LEAST_SHARED)  # the prediction at which both parts are equal
+            here, there = (np.sqrt(at / (at + even)) for at in (predictions[:, j], kept))
+            reach[:, j] = here / np.average(there, weights=weights)
+        return reach
+
     def given(self, predictions: Floats, known: Floats) -> Floats:
         """The known cells as they are, and the others as the errors on those move them."""
         means, deviations = self._moments(predictions)
@@ -159,14 +184,14 @@ class Errors:
         errors /= np.where(deviations > 0, deviations, np.nan)
         # One event where next to none was expected is a ratio beyond anything that was learnt.
         errors = np.minimum(errors, np.where(self.relative, self.standardised.max(axis=0), np.inf))
-        moves = np.zeros_like(errors)
+        moves, reach = np.zeros_like(errors), self._reach(predictions)
         for telling, rows in by_pattern(~np.isnan(errors)):
             if telling.any():
                 slopes = self._learnt[0].slopes(telling)
                 cells = rows[:, None], np.flatnonzero(~telling)
                 expected = errors[rows][:, telling] @ slopes
                 moves[cells] = self._moves(
-                    expected, means[cells], deviations[cells], telling, slopes
+                    expected * reach[cells], means[cells], deviations[cells], telling, slopes
                 )
         return np.where(np.isnan(known), self._moved(predictions, moves), known)
 
@@ -177,6 +202,7 @@ class Errors:
         dependence, moves = self._learnt[0], np.zeros_like(self.errors)
         means, deviations = (part[:, ~known] for part in self._moments(self.predictions))
         expected = dependence.held_out(self.standardised, self.weights, known)
+        expected *= self._reach(self.predictions)[:, ~known]
         moves[:, ~known] = self._moves(expected, means, deviations, known, dependence.slopes(known))
         return np.where(known, self.values, self._moved(self.predictions, moves))
 

@@ -105,7 +105,12 @@ def start_postgres(stack):
         shutil.chown(folder, user)
 
     def run(program, *arguments):
-        command = [Path(find_initdb()).resolve().with_name(program), "-D", folder / "data", *arguments]
+        command = [
+            Path(find_initdb()).resolve().with_name(program),
+            "-D",
+            folder / "data",
+            *arguments,
+        ]
         subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
     run("initdb", "--no-sync", "--no-locale", "-E", "UTF8", "-A", "trust", "-U", "tester")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ def _responses(model: AdditiveModel, scores: list[Value]) -> list[Value]:
             below = [_expit(cut - scores[0]) for cut in link.thresholds]
             return [
                 below[0],
-                *(b - a for a, b in zip(below, below[1:], strict=False)),
+                *(b - a for a, b in pairwise(below)),
                 1 - below[-1],
             ]
     raise ValueError(
@@ -128,8 +129,8 @@ class Formulas:
     """Writes models as formulas. Those that it writes share the reading of their columns."""
 
     def __init__(self) -> None:
-        self._columns: dict[Hashable, Value] = {}
-        self._pieces: dict[Hashable, Pieces] = {}
+        self._columns: dict[object, Value] = {}
+        self._pieces: dict[object, Pieces] = {}
 
     @property
     def features(self) -> list[Feature]:

@@ -163,7 +163,7 @@ def write_onnx(outputs: Sequence[Value], features: Collection[Feature]) -> onnx.
         if not feature.name or kinds.setdefault(feature.name, kind) != kind:
             raise ValueError(f"ONNX needs a name and one type for the column {feature.name!r}.")
     graph = _Graph(list(kinds))
-    columns, shape = graph.columns(outputs), ["rows", len(outputs)]
+    columns = graph.columns(outputs)
     if len(columns) > 1:
         second = graph.constant([1])
         graph.node("Concat", *(graph.node("Unsqueeze", name, second) for name in columns), axis=1)
@@ -174,7 +174,7 @@ def write_onnx(outputs: Sequence[Value], features: Collection[Feature]) -> onnx.
         graph.nodes,
         "cwboost",
         [describe(column, type, ["rows"]) for column, type in kinds.items()],
-        [describe(name, kind, shape if len(columns) > 1 else shape[:1])],
+        [describe(name, kind, ["rows", len(columns)] if len(columns) > 1 else ["rows"])],
         graph.constants,
     )
     return helper.make_model(

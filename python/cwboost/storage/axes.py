@@ -30,7 +30,8 @@ class AxisList:
         shape = axis.shape
         values = {name: getattr(shape, name) for name in schema.Axis.__struct_fields__}
         values |= {name: pack(values[name]) if len(values[name]) else None for name in ARRAYS}
-        record = schema.Axis(**values | {"kind": shape.kind.name})
+        values["kind"] = shape.kind.name
+        record = schema.Axis(**values)
         position = self._positions.setdefault(msgspec.msgpack.encode(record), len(self.records))
         if position == len(self.records):
             self.records.append(record)
@@ -42,7 +43,8 @@ def restore_axis(record: schema.Axis) -> _core.Axis:
     values |= {name: floats(values[name]) for name in ARRAYS if name in values}
     # The means are in the file, so they bound what the engine is asked to allocate.
     require(len(values["mean"]) >= max(record.count, 1), "an axis needs a mean for each function")
-    return _core.Axis(_core.AxisShape(**values | {"kind": _core.AxisKind[record.kind]}))
+    values["kind"] = _core.AxisKind[record.kind]
+    return _core.Axis(_core.AxisShape(**values))
 
 
 def describe_input(part: Input, axes: AxisList) -> schema.Input:

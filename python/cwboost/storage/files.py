@@ -25,7 +25,7 @@ _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
-def checksum(record: schema.Record) -> str:
+def checksum(record: msgspec.Struct) -> str:
     """Of the values, not the text, so that a file may be indented or have its keys sorted."""
     return hashlib.sha256(msgspec.msgpack.encode(record, order="deterministic")).hexdigest()
 

@@ -111,7 +111,7 @@ def _linked(old: schema_1.Linked, axes: list[schema.Axis]) -> schema.Instance:
         if about.fitted_on_array:
             names = [f"x{j}" for j in range(len(names))]
         model = _model(link, axes)
-        parameters = {"loss": model.outcome.loss, "offset": link.offset}
+        parameters = _described({"loss": model.outcome.loss, "offset": link.offset})
         parts = {"model": model, "columns": {"names": names, "from_array": about.fitted_on_array}}
         estimators.append(schema.Instance("CWBoostRegressor", parameters, _described(parts)))
     parts = {

@@ -129,7 +129,7 @@ def _restore_fit(record: schema.Fit, blank: AdditiveModel, path: Path | None) ->
         ends = np.cumsum([fit.terms[j].size for j in used], dtype=np.int64)
         require(ends[-1:].sum() == len(stacked), "a term needs a coefficient for each function")
         fit = replace(fit, coefficients=dict(zip(used, np.split(stacked, ends), strict=False)))
-    fit = replace(fit, **changes)  # type: ignore[misc]
+    fit = replace(fit, **changes)
     check_fit(fit)
     return fit
 
@@ -142,7 +142,8 @@ def _blank(record: schema.Model, axes: Sequence[_core.Axis]) -> AdditiveModel:
         "a term must name inputs",
     )
     inputs = [restore_input(part, axes) for part in record.inputs]
-    outcome = structs.asdict(record.outcome) | {"loss": restore_loss(record.outcome.loss)}
+    outcome = structs.asdict(record.outcome)
+    outcome["loss"] = restore_loss(record.outcome.loss)
     if record.outcome.classes is not None:
         outcome["classes"] = class_array(record.outcome.classes)
     terms = tuple(
@@ -187,5 +188,6 @@ def restore_model(record: schema.Model, axes: Sequence[_core.Axis]) -> Snapshot:
         "a logger needs one value for each iteration",
     )
     require(all(len(fit.start) == len(path.start) for fit in kept.values()), "scores must agree")
-    parts = structs.asdict(saved) | {"path": path, "logs": logs, "last": kept[path.iterations]}
-    return SavedHistory(**parts, kept=kept).snapshot(record.iteration)
+    last = kept.pop(path.iterations)
+    history = SavedHistory(path, last, logs, saved.held_out, saved.learning_rate, kept)
+    return history.snapshot(record.iteration)

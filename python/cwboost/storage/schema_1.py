@@ -2,12 +2,16 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from cwboost.data.values import Kind
-from cwboost.storage.schema import Count, Header, Label, Record
+from cwboost.storage.schema import Count, Header, Label
 
 Figure: TypeAlias = float | Literal["inf", "-inf", "nan"]
+
+
+class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
 
 
 class Feature(Record):

@@ -1,5 +1,7 @@
 #include "loss/losses.h"
 
+#include <pybind11/native_enum.h>
+
 #include "bindings/common.h"
 
 namespace cwboost::bindings {
@@ -16,7 +18,7 @@ class PythonLoss : public Loss {
   double evaluate(const Evaluation& request) const override {
     using Span = Eigen::Map<Vector>;
     const Index rows = request.rows;
-    const py::gil_scoped_acquire gil;
+    const Gil gil;
     const py::tuple parts =
         (*function_)(Array(rows, targets().y->data()), Array(rows, request.scores), request.risk,
                      request.descent != nullptr, request.curvature != nullptr);
@@ -46,7 +48,7 @@ class PythonLoss : public Loss {
     for (Index i = 0; i < weights.size(); ++i) {
       if (weights[i] > 0) used.push_back((*targets().y)(i, 0));
     }
-    const py::gil_scoped_acquire gil;
+    const Gil gil;
     return (*init_)(to_array(used)).cast<double>();
   }
 
@@ -87,6 +89,12 @@ void bind_losses(py::module_& module) {
           },
           "targets"_a, "scores"_a, "The state, such as a dispersion, as estimated at the scores.")
       .def(
+          "baseline",
+          [](const Loss& loss, const Targets& targets, const Matrix& scores) {
+            return bind_for(loss, targets, scores)->baseline(scores.col(0));
+          },
+          "targets"_a, "scores"_a)
+      .def(
           "start",
           [](const Loss& loss, const Targets& targets, const Vector& offset) {
             require(offset.size() == 0 || offset.size() == targets.rows(),
@@ -109,20 +117,47 @@ void bind_losses(py::module_& module) {
           "targets"_a, "scores"_a, "state"_a = py::none(),
           "The summed risk, the weighted negative gradient and the weighted curvature.");
 
+  py::native_enum<losses::Ties>(module, "Ties", "enum.Enum")
+      .value("breslow", losses::Ties::breslow)
+      .value("efron", losses::Ties::efron)
+      .finalize();
+  py::native_enum<losses::AftFamily>(module, "AftFamily", "enum.Enum")
+      .value("weibull", losses::AftFamily::weibull)
+      .value("lognormal", losses::AftFamily::lognormal)
+      .value("loglogistic", losses::AftFamily::loglogistic)
+      .finalize();
+  py::native_enum<losses::Family>(module, "Family", "enum.Enum")
+      .value("normal", losses::Family::normal)
+      .value("student", losses::Family::student)
+      .value("gamma", losses::Family::gamma)
+      .value("hurdle_gamma", losses::Family::hurdle_gamma)
+      .value("beta", losses::Family::beta)
+      .value("negative_binomial", losses::Family::negative_binomial)
+      .value("zero_inflated_poisson", losses::Family::zero_inflated_poisson)
+      .finalize();
+
   module.def("quadratic_loss", losses::quadratic);
   module.def("poisson_loss", losses::poisson);
   module.def("binomial_loss", losses::binomial);
   module.def("tweedie_loss", losses::tweedie, "power"_a);
   module.def("gamma_loss", losses::gamma);
   module.def("negative_binomial_loss", losses::negative_binomial);
-  module.def("quantile_loss", losses::quantile, "level"_a, "smooth"_a);
+  module.def("quantile_loss", losses::quantile, "levels"_a, "smooth"_a);
   module.def("absolute_loss", losses::absolute, "smooth"_a);
   module.def("huber_loss", losses::huber, "delta"_a);
   module.def("expectile_loss", losses::expectile, "level"_a);
   module.def("multinomial_loss", losses::multinomial, "classes"_a);
-  module.def("cox_loss", losses::cox);
+  module.def("ordinal_loss", losses::ordinal, "grades"_a);
+  module.def("cox_loss", losses::cox, "ties"_a);
+  module.def(
+      "baseline_hazard",
+      [](const Targets& targets, const Vector& scores) {
+        return bind_for(*losses::cox(losses::Ties::breslow), targets, scores)->baseline(scores);
+      },
+      "targets"_a, "scores"_a);
+  module.def("aft_loss", losses::aft, "family"_a);
+  module.def("parameter_loss", losses::parameter, "family"_a, "position"_a);
   module.def("functional_loss", losses::functional, "basis"_a, "quadrature"_a);
-  module.def("baseline_hazard", losses::baseline_hazard, "targets"_a, "scores"_a);
   module.def(
       "compiled_loss",
       [](std::uintptr_t loss, std::uintptr_t gradient, std::uintptr_t hessian) {

@@ -3,24 +3,15 @@
 #include <map>
 #include <unsupported/Eigen/SpecialFunctions>
 
-#include "common/root.h"
 #include "loss/losses.h"
 #include "loss/pointwise.h"
+#include "loss/special.h"
 
 namespace cwboost::losses {
 namespace {
 
 using Eigen::numext::digamma;
 using Eigen::numext::lgamma;
-
-/// The state at which the log-likelihood's `slope` in log(state) vanishes.
-template <class Slope>
-double most_likely(double state, const Slope& slope) {
-  constexpr double lowest = -12, highest = 14;
-  const auto slope_at = [&](double x) { return slope(std::exp(x)); };
-  const double x = std::log(state);
-  return std::exp(solve_decreasing(slope_at, {x, slope_at(x)}, 0.02, lowest, highest, 1e-11));
-}
 
 /// The weighted mean of `term(y, f)`.
 template <class Term>

@@ -71,6 +71,9 @@ class Loss {
   virtual void adapt(const Matrix& /*scores*/, double /*progress*/) {}
   double state = 0;
 
+  /// What a loss without an intercept estimates beside the scores: hazards, or thresholds.
+  virtual Matrix baseline(const Vector& /*scores*/) const { return {}; }
+
  protected:
   virtual std::unique_ptr<Loss> copy() const = 0;
   /// Runs once the targets are set.

@@ -15,6 +15,7 @@ struct Point {
 
 /// A loss of one score that adds over rows. `Family::kernel()` returns a branch-free function
 /// (y, f) → Point, which is vectorised here; what a request does not need is compiled away.
+/// With several scores, `kernel` may take the score's number, and all may share one target column.
 template <class Family>
 class PointwiseLoss : public Loss {
  public:
@@ -34,11 +35,18 @@ class PointwiseLoss : public Loss {
  private:
   double run(const Evaluation& request, auto with_risk, auto with_descent,
              auto with_curvature) const {
-    const auto kernel = static_cast<const Family&>(*this).kernel();
+    const auto& family = static_cast<const Family&>(*this);
     const Matrix& all_y = *targets().y;
     const double* weights = targets().weight_data();
     const auto column_risk = [&](Index k, auto weight_of) {
-      const double* y = all_y.col(k).data() + request.begin;
+      const auto kernel = [&] {
+        if constexpr (requires { family.kernel(k); }) {
+          return family.kernel(k);
+        } else {
+          return family.kernel();
+        }
+      }();
+      const double* y = all_y.col(all_y.cols() > 1 ? k : 0).data() + request.begin;
       const double* scores = request.scores + k * request.stride;
       double* descent = with_descent ? request.descent + k * request.stride : nullptr;
       double* curvature = with_curvature ? request.curvature + k * request.stride : nullptr;

@@ -27,8 +27,8 @@ class Spread {
     if (untied.sum() > 0) cap_ = 3 * weighted_quantile(sizes, untied, 0.5);
   }
 
-  double of(const Targets& targets, const Matrix& scores) const {
-    const auto sizes = (targets.y->col(0) - scores.col(0)).cwiseAbs().cwiseMin(cap_);
+  double of(const Targets& targets, const Eigen::Ref<const Vector>& scores) const {
+    const auto sizes = (targets.y->col(0) - scores).cwiseAbs().cwiseMin(cap_);
     return targets.weights.size() ? sizes.dot(targets.weights) / targets.weights.sum()
                                   : sizes.mean();
   }
@@ -41,14 +41,16 @@ class Spread {
 /// can block every direction for ever. The risk is always the exact pinball loss.
 class Quantile : public PointwiseLoss<Quantile> {
  public:
-  /// `at_zero` is the slope at a zero residual, before scaling.
-  Quantile(double level, double scale, double at_zero, bool smooth)
-      : level_(level), scale_(scale), at_zero_(at_zero), smooth_(smooth) {}
-  Traits traits() const override { return {.scaled_gradient = false, .adaptive = smooth_}; }
+  /// `at_zero` times the level is the slope at a zero residual, before scaling.
+  Quantile(Vector levels, double scale, double at_zero, bool smooth)
+      : levels_(std::move(levels)), scale_(scale), at_zero_(at_zero), smooth_(smooth) {}
+  Traits traits() const override {
+    return {.scores = levels_.size(), .scaled_gradient = false, .adaptive = smooth_};
+  }
 
-  auto kernel() const {
-    const double width = std::max(state, tiny);
-    return [level = level_, scale = scale_, width, at_zero = at_zero_](double y, double f) {
+  auto kernel(Index score) const {
+    const double width = std::max(state, tiny), level = levels_[score];
+    return [level, scale = scale_, width, at_zero = at_zero_ * level](double y, double f) {
       const double residual = y - f;
       double slope = residual * (1 / width) + at_zero;
       slope = slope > level ? level : slope;
@@ -61,19 +63,23 @@ class Quantile : public PointwiseLoss<Quantile> {
   }
 
   Vector start(const Vector& offset) const override {
-    return Vector::Constant(
-        1, weighted_quantile(residuals_of(targets(), offset), targets().weights, level_));
+    const Vector residuals = residuals_of(targets(), offset);
+    return levels_.unaryExpr(
+        [&](double level) { return weighted_quantile(residuals, targets().weights, level); });
   }
 
   void adapt(const Matrix& scores, double progress) override {
-    state = spread_.of(targets(), scores) / (1 + progress);
+    Index central;
+    (levels_.array() - 0.5).abs().minCoeff(&central);
+    state = spread_.of(targets(), scores.col(central)) / (1 + progress);
   }
 
  protected:
   void prepare() override { spread_.prepare(targets()); }
 
  private:
-  double level_, scale_, at_zero_;
+  Vector levels_;
+  double scale_, at_zero_;
   bool smooth_;
   Spread spread_;
 };
@@ -104,7 +110,7 @@ class Huber : public PointwiseLoss<Huber> {
     const Vector sizes = residuals_of(targets(), scores).cwiseAbs();
     // When most rows are fitted exactly the median is zero, which would end all learning.
     state = std::max(weighted_quantile(sizes, targets().weights, 0.5),
-                     0.05 * spread_.of(targets(), scores));
+                     0.05 * spread_.of(targets(), scores.col(0)));
   }
 
  protected:
@@ -140,11 +146,14 @@ class Expectile : public PointwiseLoss<Expectile> {
 
 }  // namespace
 
-LossPtr absolute(bool smooth) { return std::make_shared<Quantile>(0.5, 2, 0, smooth); }
-LossPtr quantile(double level, bool smooth) {
-  require(level > 0 && level < 1, "a quantile must lie between 0 and 1");
+LossPtr absolute(bool smooth) {
+  return std::make_shared<Quantile>(Vector::Constant(1, 0.5), 2, 0, smooth);
+}
+LossPtr quantile(Vector levels, bool smooth) {
+  require(levels.size() > 0 && levels.minCoeff() > 0 && levels.maxCoeff() < 1,
+          "a quantile must lie between 0 and 1");
   // Unsmoothed, a tie counts as a positive residual, as in mboost.
-  return std::make_shared<Quantile>(level, 1, smooth ? 0 : level, smooth);
+  return std::make_shared<Quantile>(std::move(levels), 1, smooth ? 0 : 1, smooth);
 }
 LossPtr huber(std::optional<double> delta) { return std::make_shared<Huber>(delta); }
 LossPtr expectile(double level) { return std::make_shared<Expectile>(level); }

@@ -34,6 +34,7 @@ from .losses.classification import LossMultinomial as LossMultinomial
 from .losses.compiled import LossCompiled as LossCompiled
 from .losses.custom import LossCustom as LossCustom
 from .losses.functional import LossFunctional as LossFunctional
+from .losses.ordinal import LossOrdinal as LossOrdinal
 from .losses.positive import LossGamma as LossGamma
 from .losses.positive import LossNegativeBinomial as LossNegativeBinomial
 from .losses.positive import LossPoisson as LossPoisson
@@ -43,6 +44,7 @@ from .losses.residual import LossExpectile as LossExpectile
 from .losses.residual import LossHuber as LossHuber
 from .losses.residual import LossQuadratic as LossQuadratic
 from .losses.residual import LossQuantile as LossQuantile
+from .losses.survival import LossAFT as LossAFT
 from .losses.survival import LossCox as LossCox
 
 __version__: str

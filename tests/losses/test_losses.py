@@ -10,7 +10,10 @@ from sklearn.metrics import mean_pinball_loss
 
 import cwboost as cw
 from cwboost import _core
+from cwboost.data.table import Table
+from cwboost.losses.families import FAMILIES, LossParameter
 from cwboost.losses.lookup import BY_NAME
+from cwboost.model.outcome import learn_outcome
 
 N = 400
 RNG = np.random.default_rng(0)
@@ -21,6 +24,9 @@ MEAN = np.exp(SIGNAL + 1)
 WEIGHTS = RNG.integers(1, 4, N).astype(float)
 GRID = np.linspace(0, 2, 9)
 NONE = np.empty(0)
+SITES = np.arange(N) % 3
+EXACTLY = {"method": "Nelder-Mead", "tol": 1e-10}
+LEVELS = np.array([0.2, 0.5, 0.9])
 
 
 @dataclass
@@ -37,16 +43,69 @@ class Case:
 
     def frame(self, factor=1):
         targets = pd.DataFrame(factor * self.y).add_prefix("y")
-        return X.join(targets), list(targets)
+        sites = {name: SITES for name in self.loss.columns}
+        return X.join(targets).assign(**sites), list(targets)
 
     def engine(self, weights=NONE):
-        loss = self.loss.engine(np.unique(self.y), "fixed")
-        return loss, _core.Targets(self.y.reshape(N, -1).astype(float), weights)
+        data, target = self.frame()
+        outcome, observed = learn_outcome(Table(data), dict(data[target]), self.loss, weights, None)
+        return outcome.loss.engine(outcome.classes, "fixed"), observed.engine()
 
 
 def cox(y, f):
     at_risk = y[None, :, 0] >= y[:, None, 0]
     return y[:, 1] * (np.log(at_risk @ (WEIGHTS * np.exp(f))) - f)
+
+
+def efron(y, f):
+    """With late entry and strata, and each row repeated as its weight says."""
+    rows = np.repeat(np.arange(N), WEIGHTS.astype(int))
+    (entry, time, event), site, hazard = y[rows].T, SITES[rows], np.exp(f[rows])
+    losses = np.zeros(N)
+    for i in np.flatnonzero(y[:, 2]):
+        at_risk = (site == SITES[i]) & (entry < y[i, 1]) & (y[i, 1] <= time)
+        tied = hazard[at_risk & (time == y[i, 1]) & (event == 1)]
+        losses[i] = np.log(hazard[at_risk].sum() - np.arange(len(tied)) * tied.mean()).mean() - f[i]
+    return losses
+
+
+def aft(family, life):
+    def formula(y, f):
+        (entry, time, event), known = y.T, life(np.exp(f))
+        return known.logsf(entry) - np.where(event, known.logpdf(time), known.logsf(time))
+
+    return Case(cw.LossAFT(family), LATE, formula, invalid=-1, state=0.8)
+
+
+def ordinal(y, f):
+    def losses(cuts):
+        cuts = np.r_[-np.inf, cuts[0], cuts[0] + np.exp(cuts[1]), np.inf]
+        return -np.log(special.expit(cuts[y + 1] - f) - special.expit(cuts[y] - f))
+
+    return losses(optimize.minimize(lambda cuts: WEIGHTS @ losses(cuts), [-1, 1], **EXACTLY).x)
+
+
+def parameter(name, position):
+    """One parameter follows the signal, and the others' scores are further target columns."""
+    family, rng = FAMILIES[name], np.random.default_rng(5)
+    scores = rng.normal(0, 0.2, (N, len(family.links)))
+    scores[:, position] = 1.2 * SIGNAL
+    scores[:, 2:] += name == "t"
+    scores[:, 0] += 2 * (family.is_discrete and position > 0)
+
+    def distribution(f):
+        columns = [f if k == position else column for k, column in enumerate(scores.T)]
+        values = [link.inverse(c) for link, c in zip(family.links.values(), columns, strict=True)]
+        return family.distribution(np.column_stack(values))
+
+    def formula(y, f):
+        density = distribution(f).logpmf if family.is_discrete else distribution(f).logpdf
+        return -density(y[:, 0]) - (np.log(y[:, 0]) if family.of_logs else 0)
+
+    y = distribution(scores[:, position]).rvs(random_state=rng)
+    y = np.clip(y, 1e-9, 1 - 1e-9) if name == "beta" else y
+    loss = LossParameter(name, list(family.links)[position])
+    return Case(loss, np.column_stack([y, np.delete(scores, position, axis=1)]), formula)
 
 
 def tweedie(y, f):
@@ -135,22 +194,50 @@ CASES = {
     ),
 }
 
+ENTRIES = np.floor(CASES["cox"].y[:, 0] * RNG.random(N) * (RNG.random(N) < 0.5))
+LATE = np.column_stack([ENTRIES, CASES["cox"].y])
+CASES |= {
+    "cox_efron": Case(cw.LossCox("site", "efron"), LATE, efron, invalid=1e6),
+    "aft": aft("weibull", lambda scale: stats.weibull_min(1.25, scale=scale)),
+    "aft_lognormal": aft("lognormal", lambda scale: stats.lognorm(0.8, scale=scale)),
+    "aft_loglogistic": aft("loglogistic", lambda scale: stats.fisk(1.25, scale=scale)),
+    "ordinal": Case(cw.LossOrdinal(), np.digitize(NOISY, [0, 1]), ordinal, invalid=0.5),
+    "quantiles": Case(
+        cw.LossQuantile(LEVELS),
+        NOISY,
+        lambda y, f: ((y[:, None] - f) * (LEVELS - (y[:, None] < f))).sum(axis=1),
+        rescaling="scale",
+    ),
+    "binomial_shares": Case(
+        cw.LossBinomial().for_numbers(),
+        RNG.binomial(8, special.expit(SIGNAL)) / 8,
+        lambda y, f: np.logaddexp(0, f) - y * f,
+        invalid=1.5,
+    ),
+}
+PARAMETERS = {
+    f"{name}_{label}": parameter(name, position)
+    for name, family in FAMILIES.items()
+    for position, label in enumerate(family.links)
+}
 
-def cases(keep=lambda case: True):
-    chosen = {name: case for name, case in CASES.items() if keep(case)}
+
+def cases(keep=lambda case: True, among=CASES):
+    chosen = {name: case for name, case in among.items() if keep(case)}
     return pytest.mark.parametrize("case", chosen.values(), ids=chosen)
 
 
 def random_scores(case):
     loss, targets = case.engine()
-    return np.random.default_rng(1).normal(size=(N, len(loss.start(targets, NONE))))
+    scores = np.random.default_rng(1).normal(size=(N, len(loss.start(targets, NONE))))
+    return 0.2 + abs(scores) if case.loss == LossParameter("t", "df") else scores
 
 
 def test_the_suite_has_every_loss():
-    assert set(BY_NAME) <= set(CASES)
+    assert set(BY_NAME) <= {case.loss.name for case in (CASES | PARAMETERS).values()}
 
 
-@cases()
+@cases(among=CASES | PARAMETERS)
 def test_risk_is_the_documented_formula(case):
     loss, targets = case.engine(WEIGHTS)
     scores = random_scores(case)
@@ -158,7 +245,7 @@ def test_risk_is_the_documented_formula(case):
     assert loss.evaluate(targets, scores, case.state)[0] == pytest.approx(expected, rel=1e-10)
 
 
-@cases()
+@cases(among=CASES | PARAMETERS)
 def test_gradient_matches_finite_differences(case):
     loss, targets = case.engine(WEIGHTS)
     scores = random_scores(case)
@@ -171,7 +258,38 @@ def test_gradient_matches_finite_differences(case):
     assert (curvature >= 0).all()
 
 
-@cases(lambda case: case.loss != cw.LossHuber())  # it starts at the median, before δ is known
+@cases(
+    lambda case: case.loss.estimates not in ("quantile", "centre") and case.loss.name != "custom"
+)
+def test_curvature_is_the_second_derivative_or_near_it(case):
+    """A stand-in is judged by its sum, near the fit."""
+    loss, targets = case.engine(WEIGHTS)
+    data, target = case.frame()
+    scores = cw.boost_splines(data, target, case.loss, 0.3, 20).additive.scores(data)
+    curvature = loss.evaluate(targets, scores, case.state)[2]
+    rows = np.arange(0, N, 4)
+    found = []
+    for row in rows:
+        step = np.zeros_like(scores)
+        step[row, 0] = 1e-5
+        low, high = (loss.evaluate(targets, scores + s, case.state)[1] for s in (-step, step))
+        found.append((low - high)[row, 0] / 2e-5)
+    if loss.exact_curvature:
+        np.testing.assert_allclose(curvature[rows, 0], found, rtol=1e-6)
+    assert 0.89 < curvature[rows, 0].sum() / sum(found) < 1.6
+
+
+@cases(among=PARAMETERS)
+def test_curvature_of_a_parameter_is_near_its_information(case):
+    loss, targets = case.engine()
+    scores = 1.2 * SIGNAL[:, None] + (case.loss.parameter == "df")
+    scores = np.maximum(scores, 0.2) if case.loss.parameter == "df" else scores
+    low, high = (loss.evaluate(targets, scores + step)[1].sum() for step in (-1e-5, 1e-5))
+    assert 0.8 < loss.evaluate(targets, scores)[2].sum() / ((low - high) / 2e-5) < 1.5
+
+
+# Huber's starts at the median, before δ is known.
+@cases(lambda case: case.loss != cw.LossHuber(), CASES | PARAMETERS)
 @pytest.mark.parametrize("with_offset", [False, True])
 def test_start_is_the_constant_of_least_risk(case, with_offset):
     loss, targets = case.engine(WEIGHTS)
@@ -183,8 +301,10 @@ def test_start_is_the_constant_of_least_risk(case, with_offset):
     start = loss.start(targets, offset)
     base = X[["c"]].to_numpy() * with_offset
 
+    state = loss.best_state(targets, base + start) if case.loss.name == "aft" else None
+
     def risk(constant):
-        return loss.evaluate(targets, base + constant)[0]
+        return loss.evaluate(targets, base + constant, state)[0]
 
     best = optimize.minimize(risk, start + 0.3, method="Powell", tol=1e-10)
     assert risk(start) <= best.fun + 1e-9 * abs(best.fun)
@@ -294,7 +414,9 @@ def test_a_common_offset_does_not_change_survival(offset):
 def test_cox_stays_exact_when_scores_are_far_apart():
     y = np.column_stack([np.arange(N), np.ones(N)])
     scores = -5.0 * np.arange(N)
-    risk, descent, _ = _core.cox_loss().evaluate(_core.Targets(y, NONE), scores[:, None])
+    risk, descent, _ = (
+        cw.LossCox().engine(None, "auto").evaluate(_core.Targets(y, NONE), scores[:, None])
+    )
     assert risk == pytest.approx(sum(special.logsumexp(scores[i:]) - scores[i] for i in range(N)))
     np.testing.assert_allclose(descent[10:-10], 0, atol=1e-12)
 
@@ -310,6 +432,51 @@ def test_curves_as_targets_recover_the_surface():
     assert model.get_inbag_risk()[-1] == pytest.approx(integrated, rel=1e-9)
     terms = model.predict_terms(X)
     np.testing.assert_allclose(terms["t5"].sum(axis=1), model.predict(X)[:, 5], atol=1e-12)
+
+
+def test_curves_on_a_grid_that_is_dense_where_they_move():
+    minutes = np.r_[0, np.geomspace(1, 3000, 17)]
+    truth = np.outer(1 + X.a, np.exp(-minutes / 200) - np.exp(-minutes / 5))
+    curves = pd.DataFrame(truth + np.random.default_rng(4).normal(0, 0.01, truth.shape))
+    data = X.join(curves.add_prefix("t"))
+    model = cw.boost_linear(data, list(data)[3:], cw.LossFunctional(minutes), 0.3, 100)
+    assert np.abs(model.predict() - truth).max() < 0.1
+
+
+def test_late_entry_keeps_its_digits_when_the_late_rows_dwarf_the_early_ones():
+    y = np.array([[1, 1, 0], [2, 1, 0], [4, 1, 3], [5, 1, 3]], float)
+    scores = np.array([[0], [0], [60], [60]], float)
+    risk, descent, _ = cw.LossCox().engine(None, "auto").evaluate(_core.Targets(y, NONE), scores)
+    assert risk == pytest.approx(2 * np.log(2))
+    np.testing.assert_allclose(descent.ravel(), [0.5, -0.5, 0.5, -0.5])
+
+
+def test_grades_follow_their_categories():
+    names = np.array(["low", "mid", "high"])[CASES["ordinal"].y]
+    grades = pd.Categorical(names, ["none", "low", "mid", "high"])
+    model = cw.boost_splines(X.assign(y=grades), "y", "ordinal", iterations=30)
+    numbered = cw.boost_splines(*CASES["ordinal"].frame(), "ordinal", iterations=30)
+    assert model.classes.tolist() == ["low", "mid", "high"]
+    np.testing.assert_array_equal(model.predict(X, "response"), numbered.predict(X, "response"))
+    with pytest.warns(cw.DataWarning, match="in the order 'high', 'low', 'mid'"):
+        cw.Compboost(X.assign(y=pd.Categorical(names)), "y", "ordinal")
+
+
+def test_a_grade_without_training_rows_gets_no_probability():
+    targets = _core.Targets(np.array([[0], [1], [2], [3], [4]], float), np.array([0, 1, 0, 3, 0.0]))
+    thresholds = _core.ordinal_loss(5).baseline(targets, np.zeros((5, 1)))
+    shares = cw.LossOrdinal().link_at(thresholds).inverse(np.zeros(1))
+    np.testing.assert_allclose(shares, [[0, 0.25, 0, 0.75, 0]], atol=1e-12)
+
+
+def test_the_positive_class_can_be_chosen():
+    data = X.assign(y=np.where(CASES["binomial"].y, "case", "control"))
+    last, chosen = (
+        cw.boost_linear(data, "y", cw.LossBinomial(positive), iterations=20)
+        for positive in (None, "case")
+    )
+    np.testing.assert_allclose(chosen.predict(), -last.predict(), atol=1e-12)
+    np.testing.assert_array_equal(chosen.predict(type="class"), last.predict(type="class"))
 
 
 def test_a_coarse_grid_needs_no_fewer_knots():
@@ -330,6 +497,16 @@ def test_a_coarse_grid_needs_no_fewer_knots():
         (lambda: cw.Compboost(X, ["a", "b"], "functional"), "needs its grid"),
         (lambda: cw.Compboost(X, "a", "cox"), "needs target="),
         (lambda: cw.Compboost(X.assign(e=0), ["a", "e"], "cox"), "censored"),
+        (lambda: cw.Compboost(X, ["a", "b"]), 'needs a loss: "cox"'),
+        (lambda: cw.LossQuantile([0.9, 0.1]), "rising levels"),
+        (lambda: cw.LossCox(ties="exact"), "Unknown ties"),
+        (lambda: cw.LossAFT("weibul"), "Did you mean 'weibull'"),
+        (lambda: cw.Compboost(X.assign(e=1), ["a", "e"], cw.LossCox("sight")), "strata column"),
+        (lambda: cw.Compboost(X.assign(t=0, e=1), ["t", "e"], "aft"), "zero or negative.* row 0"),
+        (lambda: cw.Compboost(X.assign(e=1), ["e", "a"], "cox"), "Put the event last"),
+        (lambda: cw.Compboost(X.assign(y=["u", "v"] * 200), "y", "ordinal"), "has no order"),
+        (lambda: cw.Compboost(X.assign(y=X.a > 0.5), "y", cw.LossBinomial("x")), "none of the"),
+        (lambda: cw.Compboost(X.assign(y=2 * X.a), "y", "binomial"), "not from 0 to 1"),
         (lambda: cw.Compboost(X.assign(y=0), "y", "tweedie"), "all zeros"),
     ],
 )

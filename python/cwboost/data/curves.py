@@ -28,7 +28,11 @@ def trapezoid_weights(grid: Floats) -> Floats:
     return np.convolve(np.diff(grid), [0.5, 0.5]).astype(float)
 
 
-def grid_axis(grid: Floats, degree: int, n_knots: int) -> _core.Axis:
-    """B-splines on evenly spaced knots between the grid's ends."""
-    breaks = np.linspace(grid[0], grid[-1], n_knots + 2).tolist()
-    return _core.Axis(_core.AxisShape(_core.AxisKind.spline, degree, breaks=breaks, uniform=True))
+def grid_axis(grid: Floats, degree: int, n_knots: int, uniform: bool = True) -> _core.Axis:
+    """B-splines between the grid's ends, on knots evenly spaced or else at the grid's quantiles."""
+    if uniform:
+        breaks = np.linspace(grid[0], grid[-1], n_knots + 2).tolist()
+    else:
+        breaks = np.quantile(grid, np.linspace(0, 1, n_knots + 2)).tolist()
+    shape = _core.AxisShape(_core.AxisKind.spline, degree, breaks=breaks, uniform=uniform)
+    return _core.Axis(shape)

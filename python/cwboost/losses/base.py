@@ -26,7 +26,7 @@ class Loss(ABC):
     #: What the scores are, for axis labels only.
     scale: ClassVar[str] = ""
     #: What the target is. Only a `"number"` suits the regressors, and `"classes"` the classifier.
-    target_kind: ClassVar[Literal["number", "classes", "survival", "curve"]] = "number"
+    target_kind: ClassVar[Literal["number", "classes", "survival", "curve", "parameter"]] = "number"
     #: What predictions are. A `"centre"` lies between the median and the mean.
     estimates: ClassVar[Literal["mean", "quantile", "centre", "expectile"]] = "mean"
     #: Whether the loss is built on the log link, so that no target is negative.

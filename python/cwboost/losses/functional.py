@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from cwboost import _core
-from cwboost.base.checks import whole
+from cwboost.base.checks import choice, whole
 from cwboost.base.typing import Floats, Labels
 from cwboost.data.curves import check_grid_length, grid_axis, read_grid, trapezoid_weights
 from cwboost.data.targets import read_numbers
@@ -26,6 +26,9 @@ class LossFunctional(Loss):
         The increasing t of the target's columns.
     degree, n_knots
         The spline in t. Fewer knots give smoother curves.
+    knots
+        `"quantile"` puts as many of the grid's points between each two knots; `"uniform"` spaces
+        the knots evenly in t.
     """
 
     name = "functional"
@@ -33,15 +36,18 @@ class LossFunctional(Loss):
     grid: Sequence[float]
     degree: int = 3
     n_knots: int = 10
+    knots: str = "quantile"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "grid", read_grid(self.grid))
         whole("degree", self.degree, 0, _core.MAX_DEGREE)
         whole("n_knots", self.n_knots, 0, _core.MAX_KNOTS)
+        choice("knots", self.knots, ("quantile", "uniform"))
 
     def __repr__(self) -> str:
         grid = f"{len(self.grid)} points from {self.grid[0]:g} to {self.grid[-1]:g}"
-        return f"LossFunctional(<{grid}>, degree={self.degree}, n_knots={self.n_knots})"
+        spline = f"degree={self.degree}, n_knots={self.n_knots}, knots={self.knots!r}"
+        return f"LossFunctional(<{grid}>, {spline})"
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.functional_loss(_basis(self), trapezoid_weights(np.array(self.grid)))
@@ -64,7 +70,8 @@ def _basis(loss: LossFunctional) -> Floats:
     """
     grid = np.array(loss.grid)
     root = np.sqrt(trapezoid_weights(grid))
-    splines = root[:, None] * grid_axis(grid, loss.degree, loss.n_knots).evaluate(grid)
+    axis = grid_axis(grid, loss.degree, loss.n_knots, uniform=loss.knots == "uniform")
+    splines = root[:, None] * axis.evaluate(grid)
     found = np.empty((len(grid), 0))
     for spline in splines.T:
         rest = spline - found @ (found.T @ spline)

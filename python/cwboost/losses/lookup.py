@@ -2,13 +2,15 @@
 
 import pandas as pd
 
-from cwboost.base.checks import choice
+from cwboost.base.checks import choice, listed
 from cwboost.data.targets import holds_labels
 from cwboost.losses import positive, residual
 from cwboost.losses.base import Loss, TargetColumns
-from cwboost.losses.classification import LossBinomial, LossMultinomial
+from cwboost.losses.classification import LossBinomial, LossMultinomial, LossShares
+from cwboost.losses.families import LossParameter
 from cwboost.losses.functional import LossFunctional
-from cwboost.losses.survival import LossCox
+from cwboost.losses.ordinal import LossOrdinal
+from cwboost.losses.survival import LossAFT, LossCox
 
 _BUILT_IN: list[type[Loss]] = [
     residual.LossQuadratic,
@@ -22,10 +24,13 @@ _BUILT_IN: list[type[Loss]] = [
     positive.LossGamma,
     LossBinomial,
     LossMultinomial,
+    LossOrdinal,
     LossCox,
+    LossAFT,
     LossFunctional,
 ]
-BY_NAME = {loss.name: loss for loss in _BUILT_IN}
+#: Users get the last two from `LossBinomial` and the distribution regressor, but files name them.
+BY_NAME = {loss.name: loss for loss in (*_BUILT_IN, LossShares, LossParameter)}
 
 
 def as_loss(loss: Loss | str) -> Loss:
@@ -35,7 +40,7 @@ def as_loss(loss: Loss | str) -> Loss:
         raise TypeError(f"loss must be an object such as LossPoisson() or a name, not {loss!r}.")
     if loss == LossFunctional.name:
         raise ValueError("A functional loss needs its grid: pass LossFunctional(grid).")
-    return BY_NAME[choice("loss", loss, BY_NAME)]()
+    return BY_NAME[choice("loss", loss, [known.name for known in _BUILT_IN])]()
 
 
 def label_loss(columns: TargetColumns) -> Loss:
@@ -44,6 +49,11 @@ def label_loss(columns: TargetColumns) -> Loss:
 
 
 def default_loss(columns: TargetColumns) -> Loss:
+    if len(columns) > 1:
+        raise ValueError(
+            f"The target {listed(columns)} has several columns, so it needs a loss: "
+            '"cox" or "aft" for times and events, or LossFunctional(grid) for a curve.'
+        )
     for name, column in columns.items():
         if pd.api.types.infer_dtype(column, skipna=True) == "string":
             labels = column.dropna().unique()

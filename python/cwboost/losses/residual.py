@@ -1,11 +1,16 @@
 """Losses of the residual y − f."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from cwboost import _core
 from cwboost.base.checks import number
-from cwboost.base.typing import Labels
+from cwboost.base.typing import Floats, Labels
+from cwboost.data.observed import Observed
 from cwboost.losses.base import Loss
+from cwboost.losses.links import IdentityLink, Link, SortedLink
 
 
 @dataclass(frozen=True)
@@ -32,23 +37,45 @@ class LossAbsolute(Loss):
 
 @dataclass(frozen=True)
 class LossQuantile(Loss):
-    """The pinball loss, for a quantile.
+    """The pinball loss, for a quantile, or its sum over several.
 
     Parameters
     ----------
     quantile
-        Between 0 and 1.
+        Between 0 and 1, or a rising list of such levels. Predictions are then rows × levels, and
+        each row of responses is sorted, so that they never cross.
     """
 
     name = "quantile"
     estimates = "quantile"
-    quantile: float = 0.5
+    quantile: float | Sequence[float] = 0.5
 
     def __post_init__(self) -> None:
-        number("quantile", self.quantile, 0, 1)
+        if isinstance(self.quantile, str) or not np.iterable(self.quantile):
+            number("quantile", self.quantile, 0, 1)
+            return
+        levels = tuple(number("quantile", level, 0, 1) for level in self.quantile)  # type: ignore[union-attr]
+        if not levels or (np.diff(levels) <= 0).any():
+            raise ValueError(f"quantile must be a level or rising levels, not {self.quantile!r}.")
+        object.__setattr__(self, "quantile", levels)
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
-        return _core.quantile_loss(self.quantile, smooth=step != "fixed")
+        return _core.quantile_loss(np.atleast_1d(self.quantile), smooth=step != "fixed")
+
+    @property
+    def score_names(self) -> tuple[float, ...]:
+        return self.quantile if isinstance(self.quantile, tuple) else ()
+
+    @property
+    def link(self) -> Link:
+        return SortedLink() if self.score_names else IdentityLink()
+
+    def present(self, scores: Floats) -> Floats:
+        return scores if self.score_names else scores[:, 0]
+
+    def best_shift(self, observed: Observed, scores: Floats) -> Floats:
+        engine, targets = self.engine(None, "auto"), observed.engine()
+        return np.array([engine.start(targets, column)[k] for k, column in enumerate(scores.T)])
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from cwboost.data.rows import refuse_rows
 from cwboost.data.table import Table
 from cwboost.data.targets import read_numbers, read_weights
 from cwboost.data.training import NONE
-from cwboost.losses.base import Loss, TargetColumns, only_target
+from cwboost.data.vetting import vet_training, without_empty_rows
+from cwboost.losses.base import Loss, TargetColumns
 from cwboost.losses.links import LogLink, SoftmaxLink
 from cwboost.losses.lookup import BY_NAME
 
@@ -75,8 +76,9 @@ class Outcome:
         weights = NONE
         if self.weights is not None and self.weights in table.positions:
             with table.numbered():
-                weights = read_weights(table.series(self.weights), self.weights)
-        return self.observe(table, {name: table.series(name) for name in self.target}, weights)
+                weights = read_weights(table.series(self.weights), self.weights, table)
+        targets = {name: table.series(name) for name in self.target}
+        return self.observe(table, targets, without_empty_rows(table, targets.values(), weights))
 
     def observe(self, table: Table, targets: TargetColumns, weights: Floats) -> Observed:
         """The rows as the loss sees them. Where the exposure is a weight, `y` is the rate."""
@@ -105,7 +107,7 @@ class Outcome:
         unexposed = self.read_exposure(rows) == 0
         if unexposed.all() and rows.rows:
             raise ValueError(f"The exposure {self.exposure!r} is 0 in every row.")
-        name, column = only_target(self.loss, targets)
+        name, column = next(iter(targets.items()))
         with rows.numbered():
             y = read_numbers(column, "target", name)
             problem = f"The exposure {self.exposure!r} is 0 but the target {name!r} is not"
@@ -162,6 +164,7 @@ def learn_outcome(
     """Read training targets. `loss` may be a function that chooses one by them."""
     if table.rows == 0:
         raise ValueError("The data has no rows.")
+    weights = vet_training(table, targets, weights)
     kept, weighted = _without_weightless(targets, weights)
     if not isinstance(loss, Loss):
         loss = loss(weighted)

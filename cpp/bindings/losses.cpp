@@ -137,6 +137,7 @@ void bind_losses(py::module_& module) {
       .finalize();
 
   module.def("quadratic_loss", losses::quadratic);
+  module.def("log_quadratic_loss", losses::log_quadratic);
   module.def("poisson_loss", losses::poisson);
   module.def("binomial_loss", losses::binomial);
   module.def("tweedie_loss", losses::tweedie, "power"_a);
@@ -149,12 +150,6 @@ void bind_losses(py::module_& module) {
   module.def("multinomial_loss", losses::multinomial, "classes"_a);
   module.def("ordinal_loss", losses::ordinal, "grades"_a);
   module.def("cox_loss", losses::cox, "ties"_a);
-  module.def(
-      "baseline_hazard",
-      [](const Targets& targets, const Vector& scores) {
-        return bind_for(*losses::cox(losses::Ties::breslow), targets, scores)->baseline(scores);
-      },
-      "targets"_a, "scores"_a);
   module.def("aft_loss", losses::aft, "family"_a);
   module.def("parameter_loss", losses::parameter, "family"_a, "position"_a);
   module.def("functional_loss", losses::functional, "basis"_a, "quadrature"_a);

@@ -11,6 +11,7 @@ using LossPtr = std::shared_ptr<Loss>;
 
 /// One score for each column of targets.
 LossPtr quadratic();
+LossPtr log_quadratic();
 LossPtr poisson();
 LossPtr binomial();
 LossPtr tweedie(double power);

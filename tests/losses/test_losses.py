@@ -13,6 +13,7 @@ from cwboost import _core
 from cwboost.data.table import Table
 from cwboost.losses.families import FAMILIES, LossParameter
 from cwboost.losses.lookup import BY_NAME
+from cwboost.losses.residual import LossLogQuadratic
 from cwboost.model.outcome import learn_outcome
 
 N = 400
@@ -43,7 +44,7 @@ class Case:
 
     def frame(self, factor=1):
         targets = pd.DataFrame(factor * self.y).add_prefix("y")
-        sites = {name: SITES for name in self.loss.columns}
+        sites = dict.fromkeys(self.loss.columns, SITES)
         return X.join(targets).assign(**sites), list(targets)
 
     def engine(self, weights=NONE):
@@ -95,8 +96,7 @@ def parameter(name, position):
 
     def distribution(f):
         columns = [f if k == position else column for k, column in enumerate(scores.T)]
-        values = [link.inverse(c) for link, c in zip(family.links.values(), columns, strict=True)]
-        return family.distribution(np.column_stack(values))
+        return family.distribution(family.values(np.column_stack(columns)))
 
     def formula(y, f):
         density = distribution(f).logpmf if family.is_discrete else distribution(f).logpdf
@@ -126,6 +126,9 @@ def curve_error(y, f):
 
 CASES = {
     "quadratic": Case(cw.LossQuadratic(), NOISY, lambda y, f: (y - f) ** 2 / 2, rescaling="scale"),
+    "log_quadratic": Case(
+        LossLogQuadratic(50), MEAN + NOISY - SIGNAL, lambda y, f: (y - np.exp(f)) ** 2 / 2
+    ),
     "absolute": Case(cw.LossAbsolute(), NOISY, lambda y, f: abs(y - f), rescaling="scale"),
     "quantile": Case(
         cw.LossQuantile(0.7), NOISY, lambda y, f: (y - f) * (0.7 - (y < f)), rescaling="scale"
@@ -281,11 +284,15 @@ def test_curvature_is_the_second_derivative_or_near_it(case):
 
 @cases(among=PARAMETERS)
 def test_curvature_of_a_parameter_is_near_its_information(case):
-    loss, targets = case.engine()
-    scores = 1.2 * SIGNAL[:, None] + (case.loss.parameter == "df")
-    scores = np.maximum(scores, 0.2) if case.loss.parameter == "df" else scores
-    low, high = (loss.evaluate(targets, scores + step)[1].sum() for step in (-1e-5, 1e-5))
-    assert 0.8 < loss.evaluate(targets, scores)[2].sum() / ((low - high) / 2e-5) < 1.5
+    family, loss = FAMILIES[case.loss.family], case.engine()[0]
+    position = list(family.links).index(case.loss.parameter)
+    scores = np.tile([0.9, -0.4, 1.3][: len(family.links)], (20_000, 1))
+    y = family.distribution(family.values(scores)).ppf(np.arange(0.5, 20_000) / 20_000)
+    columns = [np.log(y) if family.of_logs else y, np.delete(scores, position, axis=1)]
+    targets = _core.Targets(np.column_stack(columns), NONE)
+    _, descent, curvature = loss.evaluate(targets, scores[:, [position]])
+    stand_in = case.loss.parameter in ("cv", "dispersion")
+    assert 0.97 < curvature.sum() / (descent**2).sum() < (1.25 if stand_in else 1.03)
 
 
 # Huber's starts at the median, before δ is known.
@@ -382,7 +389,8 @@ def test_quantiles_of_a_target_that_is_mostly_zeros(level, common):
     a = rng.random(4000)
     y = (rng.random(4000) < np.where(a > 0.85, common, 0.005)) * rng.uniform(2, 4, 4000)
     assert np.quantile(y, level) == 0
-    model = cw.boost_splines(pd.DataFrame({"a": a, "y": y}), "y", cw.LossQuantile(level), 0.3, 1000)
+    data = pd.DataFrame({"a": a, "y": y})
+    model = cw.boost_splines(data, "y", cw.LossQuantile(level), 0.3, 1000, penalty=2)
     best = mean_pinball_loss(y, (a > 0.85) * (4 - 2 * (1 - level) / common), alpha=level)
     start, end = model.get_inbag_risk()[[0, -1]]
     assert start - end > 0.85 * (start - best)
@@ -467,6 +475,12 @@ def test_a_grade_without_training_rows_gets_no_probability():
     thresholds = _core.ordinal_loss(5).baseline(targets, np.zeros((5, 1)))
     shares = cw.LossOrdinal().link_at(thresholds).inverse(np.zeros(1))
     np.testing.assert_allclose(shares, [[0, 0.25, 0, 0.75, 0]], atol=1e-12)
+
+
+def test_a_log_link_stops_at_twice_the_highest_target():
+    model = cw.boost_linear(X.assign(y=np.exp(3 * X.a)), "y", LossLogQuadratic(), 0.3, 200)
+    means = model.predict(X[:2].assign(a=[0.5, 400]), "response")
+    np.testing.assert_allclose(means, [np.exp(1.5), 2 * np.exp(3 * X.a.max())], rtol=1e-3)
 
 
 def test_the_positive_class_can_be_chosen():

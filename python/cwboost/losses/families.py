@@ -54,6 +54,11 @@ class Family:
     def is_discrete(self) -> bool:
         return self.support is _COUNTS
 
+    def values(self, scores: Floats) -> Floats:
+        """The parameters at rows × scores."""
+        pairs = zip(self.links.values(), scores.T, strict=True)
+        return np.column_stack([link.inverse(column) for link, column in pairs])
+
     def distribution(self, values: Floats) -> Distribution:
         """The distribution at rows × parameters."""
         from scipy import stats

@@ -32,15 +32,20 @@ class IdentityLink(Link):
         return scores
 
 
+@dataclass(frozen=True)
 class LogLink(Link):
     gives_ratios = True
+    #: No response is above it.
+    ceiling: float = np.inf
 
     def __call__(self, responses: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(responses)
 
     def inverse(self, scores: Floats) -> Floats:
-        return np.exp(scores)
+        if self.ceiling == np.inf:
+            return np.exp(scores)
+        return np.exp(np.minimum(scores, np.log(self.ceiling)))
 
 
 class LogitLink(Link):

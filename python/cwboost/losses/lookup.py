@@ -29,8 +29,9 @@ _BUILT_IN: list[type[Loss]] = [
     LossAFT,
     LossFunctional,
 ]
-#: Users get the last two from `LossBinomial` and the distribution regressor, but files name them.
-BY_NAME = {loss.name: loss for loss in (*_BUILT_IN, LossShares, LossParameter)}
+#: Fits make these, so only files name them.
+_DERIVED: list[type[Loss]] = [residual.LossLogQuadratic, LossShares, LossParameter]
+BY_NAME = {loss.name: loss for loss in _BUILT_IN + _DERIVED}
 
 
 def as_loss(loss: Loss | str) -> Loss:

@@ -9,8 +9,12 @@ from cwboost import _core
 from cwboost.base.checks import number
 from cwboost.base.typing import Floats, Labels
 from cwboost.data.observed import Observed
-from cwboost.losses.base import Loss
-from cwboost.losses.links import IdentityLink, Link, SortedLink
+from cwboost.data.table import Table
+from cwboost.data.values import to_numbers
+from cwboost.losses.base import Loss, TargetColumns, only_target
+from cwboost.losses.links import IdentityLink, Link, LogLink, SortedLink
+
+CEILING_OVER_HIGHEST = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,37 @@ class LossQuadratic(Loss):
 
     def engine(self, classes: Labels | None, step: str) -> _core.Loss:
         return _core.quadratic_loss()
+
+
+@dataclass(frozen=True)
+class LossLogQuadratic(Loss):
+    """½(y − eᶠ)², for a mean whose effects multiply. It is the regressor's `link="log"`."""
+
+    name = "log_quadratic"
+    scale = "log scale"
+    #: The highest prediction, so that a sum of effects cannot explode. A fit sets it.
+    ceiling: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.ceiling is not None:
+            number("ceiling", self.ceiling, 0)
+
+    def engine(self, classes: Labels | None, step: str) -> _core.Loss:
+        return _core.log_quadratic_loss()
+
+    @property
+    def link(self) -> Link:
+        return LogLink(self.ceiling or np.inf)
+
+    def adapted(self, table: Table, targets: TargetColumns) -> Loss:
+        name, column = only_target(self, targets)
+        highest = float(np.fmax.reduce(to_numbers(column, name), initial=0))
+        known = self.ceiling is not None or not 0 < highest < np.inf
+        return self if known else LossLogQuadratic(CEILING_OVER_HIGHEST * highest)
+
+    def check_learnable(self, y: Floats, name: str) -> None:
+        if y.mean() <= 0:
+            raise ValueError(f"A log link needs a positive mean, but {name!r} has {y.mean():g}.")
 
 
 @dataclass(frozen=True)

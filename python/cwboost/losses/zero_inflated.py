@@ -12,7 +12,7 @@ from cwboost.base.typing import Floats
 
 @dataclass(frozen=True, eq=False)
 class _ZeroInflated:
-    """0 with the probability `zero`, else a draw from `base`. Methods are as SciPy's frozen ones."""
+    """0 with the probability `zero`, else a draw from `base`. It has SciPy's methods."""
 
     base: Any
     zero: Floats

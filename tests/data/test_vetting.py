@@ -118,6 +118,11 @@ def test_a_misread_file_is_named_in_training_and_in_new_data(text, cause):
         cw.boost_linear(DATA, "y", iterations=50).predict(read(text))
 
 
+def test_a_lone_column_may_have_commas():
+    places = pd.DataFrame({"city, state": np.where(ROWS % 2, "Reno, NV", "Waco, TX")})
+    assert cw.CWBoostRegressor().fit(places, ROWS % 2).score(places, ROWS % 2) > 0.99
+
+
 def test_the_row_numbers_of_a_saved_frame_get_no_effect(fit):
     ordered = X.assign(y=y).sort_values("y", ignore_index=True)
     saved = read(ordered.to_csv())

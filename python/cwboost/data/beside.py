@@ -10,6 +10,7 @@ import pandas as pd
 from cwboost.base.typing import Data, Floats
 from cwboost.data.containers import decoded
 from cwboost.data.features import Notes
+from cwboost.data.headers import refuse_misread
 from cwboost.data.table import Table
 from cwboost.data.targets import read_weights
 from cwboost.data.training import NONE
@@ -58,7 +59,8 @@ def target_name(column: pd.Series[Any]) -> str:
 
 
 def target_column(y: Any, X: Data, table: Table, notes: Notes) -> pd.Series[Any]:
-    """The target, which must not be among the features."""
+    """The target. X must be features alone: neither hold it, nor whole lines of a file."""
+    refuse_misread(table.container)
     column = aligned_column(y, "y", X, table, notes)
     refuse_leak(table, target_name(column), column)
     return column

@@ -143,7 +143,7 @@ def make_folds(
 
     splits = [s for s in splits_of(cv, X, y, groups, observed.kept, classifier) if all(map(len, s))]
     if not splits:
-        raise ValueError(f"cv={cv!r} gives no split with both training rows and test rows.")
+        raise ValueError("cv gives no split with both training rows and test rows.")
     trains, tests = ([np.bincount(s[side], minlength=rows) for s in splits] for side in (0, 1))
     folds = Folds([weights * train for train in trains], [np.flatnonzero(test) for test in tests])
     if (np.sum(tests, axis=0) == 1).all() and (np.add(trains, tests) == 1).all():

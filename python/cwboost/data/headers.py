@@ -46,7 +46,7 @@ def explain_absent(name: str, data: Container) -> str | None:
 def refuse_misread(data: Container) -> None:
     """Refuse a frame that is one column of whole lines, or has values under a blank header."""
     headers = [str(name) for name in data.names or ()]
-    if len(headers) == 1:
+    if len(headers) == 1 and ", " not in headers[0]:  # "city, state" is one column
         lines = data.series(0).iloc[:_TOP].dropna().astype(str)
         for separator in _SEPARATORS:
             in_lines = len(lines) > 0 and lines.str.contains(separator, regex=False).all()

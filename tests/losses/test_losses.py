@@ -100,12 +100,12 @@ def parameter(name, position):
 
     def formula(y, f):
         density = distribution(f).logpmf if family.is_discrete else distribution(f).logpdf
-        return -density(y[:, 0]) - (np.log(y[:, 0]) if family.of_logs else 0)
+        return -density(y[:, -1]) - (np.log(y[:, -1]) if family.of_logs else 0)
 
     y = distribution(scores[:, position]).rvs(random_state=rng)
     y = np.clip(y, 1e-9, 1 - 1e-9) if name == "beta" else y
     loss = LossParameter(name, list(family.links)[position])
-    return Case(loss, np.column_stack([y, np.delete(scores, position, axis=1)]), formula)
+    return Case(loss, np.column_stack([np.delete(scores, position, axis=1), y]), formula)
 
 
 def tweedie(y, f):
@@ -287,6 +287,7 @@ def test_curvature_of_a_parameter_is_near_its_information(case):
     family, loss = FAMILIES[case.loss.family], case.engine()[0]
     position = list(family.links).index(case.loss.parameter)
     scores = np.tile([0.9, -0.4, 1.3][: len(family.links)], (20_000, 1))
+    scores[:, 1] += 3 * (case.loss.family == "beta")
     y = family.distribution(family.values(scores)).ppf(np.arange(0.5, 20_000) / 20_000)
     columns = [np.log(y) if family.of_logs else y, np.delete(scores, position, axis=1)]
     targets = _core.Targets(np.column_stack(columns), NONE)

@@ -128,7 +128,7 @@ def read_in_support(family: str, column: Any, name: str) -> Floats:
 class LossParameter(Loss):
     """A family's negative log-likelihood in one parameter, given the others.
 
-    The target is y, and then a column of scores for each of the other parameters.
+    The target is a column of scores for each of the other parameters, and then y.
     """
 
     name = "parameter"
@@ -164,11 +164,7 @@ class LossParameter(Loss):
                 f"This model is the {self.parameter!r} of a distribution, and cannot be compared "
                 "with a target on its own. Use its estimator's plot_pit or log_likelihood."
             )
-        (name, column), *others = columns.items()
+        *others, (name, column) = columns.items()
         y = read_in_support(self.family, column, name)
         given = (read_numbers(scores, "target", other) for other, scores in others)
         return np.column_stack([np.log(y) if family.of_logs else y, *given])
-
-    def check_learnable(self, y: Floats, name: str) -> None:
-        if (y[:, 0] == y[0, 0]).all():
-            raise ValueError(f"The target {name!r} has one value, and so no distribution to fit.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,16 +27,14 @@ class SurvivalLoss(LogLinkLoss):
     """Users give (time, event) or (entry, time, event). The engine takes the entry last."""
 
     target_kind = "survival"
+    #: 1 if a higher score means an earlier event, and −1 if a later one.
+    direction: ClassVar[int]
 
     @abstractmethod
     def survival(
         self, scores: Floats, times: Floats, table: Table, baseline: Floats | None, state: float
     ) -> Floats:
         """The probability of outliving each of `times`, as rows × times, from n × 1 scores."""
-
-    @abstractmethod
-    def hazard_scores(self, scores: Floats) -> Floats:
-        """The scores, with the sign that makes a higher one mean an earlier event."""
 
     def read(self, columns: TargetColumns, classes: Labels | None) -> Floats:
         if len(columns) not in (2, 3):
@@ -83,6 +82,7 @@ class LossCox(SurvivalLoss):
 
     name = "cox"
     scale = "log hazard"
+    direction = 1
     adds_over_rows = False
     has_baseline = True
     strata: Name | None = None
@@ -130,9 +130,6 @@ class LossCox(SurvivalLoss):
     def baseline(self, observed: Observed, scores: Floats) -> Floats:
         return self.engine(None, "auto").baseline(observed.engine(), scores)
 
-    def hazard_scores(self, scores: Floats) -> Floats:
-        return scores
-
     def survival(
         self, scores: Floats, times: Floats, table: Table, baseline: Floats | None, state: float
     ) -> Floats:
@@ -175,6 +172,7 @@ class LossAFT(SurvivalLoss):
 
     name = "aft"
     scale = "log time"
+    direction = -1
     has_dispersion = True
     family: str = "weibull"
 
@@ -187,9 +185,6 @@ class LossAFT(SurvivalLoss):
     def _check(self, y: Floats, name: str) -> None:
         advice = "LossAFT needs positive times; LossCox allows 0."
         refuse_rows(y <= 0, y, f"The time {name!r} is zero or negative", advice)
-
-    def hazard_scores(self, scores: Floats) -> Floats:
-        return -scores
 
     def survival(
         self, scores: Floats, times: Floats, table: Table, baseline: Floats | None, state: float

@@ -9,7 +9,13 @@ from numpy.testing import assert_allclose
 import cwboost as cw
 from format_1.write import FOLDER, new_rows
 from support.entry_points import signal
-from support.random_models import GENERATORS, awkward_rows, largest_default_model, random_model
+from support.random_models import (
+    GENERATORS,
+    OUTCOMES,
+    awkward_rows,
+    largest_default_model,
+    random_model,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::cwboost.DataWarning")
 
@@ -17,7 +23,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::cwboost.DataWarning")
 def assert_agrees(engine, model, rows, type="response", expected=None, scores=None):
     expected = model.predict(rows, type) if expected is None else expected
     if scores is None and expected.ndim == 2:
-        scores = model.additive.outcome.score_names
+        scores = list(
+            model.additive.outcome.score_names if model.classes is None else model.classes
+        )
     found = engine.predict(model, rows, type, scores)
     if type == "class":
         assert list(map(str, found)) == list(map(str, expected))
@@ -25,12 +33,20 @@ def assert_agrees(engine, model, rows, type="response", expected=None, scores=No
         assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
 
 
-@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck), max_examples=25)
+@settings(
+    derandomize=True, deadline=None, suppress_health_check=list(HealthCheck), max_examples=15
+)
 @given(GENERATORS)
 def test_any_model_on_awkward_rows(engine, rng):
     model = random_model(rng)
     types = ["link", "response", "class"][: 2 + (model.classes is not None)]
     assert_agrees(engine, model, awkward_rows(rng, model), str(rng.choice(types)))
+
+
+@pytest.mark.parametrize("which", range(len(OUTCOMES)))
+def test_every_link(engine, which):
+    model = random_model(rng := np.random.default_rng(which), which)
+    assert_agrees(engine, model, awkward_rows(rng, model))
 
 
 def test_the_largest_default_model_is_within_the_limits(engine):

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import cwboost as cw
 from cwboost import _core
+from cwboost.losses.base import Loss
 from cwboost.storage.arrays import pack, unpack
 from support.entry_points import reloaded, signal
 from support.random_models import random_model
@@ -29,8 +30,8 @@ def compare(saved, loaded, tried):
     """Assert equality, and note in `tried` whether each field has held more than its default."""
     if isinstance(saved, _core.Axis):
         compare(saved.shape, loaded.shape, tried)
-    elif isinstance(saved, cw.losses.base.Loss):
-        assert loaded == saved
+    elif isinstance(saved, Loss):
+        assert (type(loaded), vars(loaded)) == (type(saved), vars(saved))
     elif isinstance(saved, _core.AxisShape) or dataclasses.is_dataclass(saved):
         assert isinstance(loaded, type(saved))
         for name, default in defaults_of(saved).items():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import cwboost as cw
 from cwboost import _core
 from cwboost.data.features import Feature
+from cwboost.losses.residual import LossLogQuadratic
 from cwboost.model.additive import AdditiveModel
 from cwboost.model.history import Snapshot
 from cwboost.model.outcome import Outcome
@@ -41,6 +42,9 @@ OUTCOMES = [
     (cw.LossQuadratic(), None, 1),
     (cw.LossPoisson(), None, 1),
     (cw.LossGamma(), None, 1),
+    (LossLogQuadratic(ceiling=1.5), None, 1),
+    (cw.LossQuantile([0.1, 0.4, 0.6, 0.9]), None, 4),
+    (cw.LossOrdinal(grades=3), ["low", "mid", "high"], 1),
     (cw.LossBinomial(), ["no", "y'es"], 1),
     (cw.LossMultinomial(), [3, 5, 8], 3),
     (cw.LossFunctional([0, 1, 3], 1, 0), None, 2),
@@ -102,14 +106,14 @@ def model_of(outcome, features, inputs, rng, scores=1, **parts):
     return cw.Model(Snapshot(fit, 1))
 
 
-def random_model(rng):
+def random_model(rng, which=None):
     features = [random_feature(rng, str(name)) for name in rng.choice(NAMES, 3, replace=False)]
     inputs = [(), *([random_input(rng, feature, 5)] for feature in features)]
     for order, degree in [(2, 3), (3, 1)]:
         inputs.append([random_input(rng, features[j], degree) for j in rng.permutation(3)[:order]])
     if numbers := [f for f in features if not f.is_factor and not f.special]:
         inputs += [[part] for part in dense_inputs(rng, numbers)]
-    loss, classes, scores = OUTCOMES[rng.integers(len(OUTCOMES))]
+    loss, classes, scores = OUTCOMES[rng.integers(len(OUTCOMES)) if which is None else which]
     outcome = Outcome(
         ("y0", "y1", "y2") if loss.target_kind == "curve" else ("y",),
         loss,
@@ -117,7 +121,9 @@ def random_model(rng):
         offset="shift" if rng.random() < 0.5 else None,
         exposure="years" if loss.exposure_as else None,
     )
-    return model_of(outcome, features, [i for i in inputs if rng.random() < 0.9], rng, scores)
+    inputs = [one for one in inputs if rng.random() < 0.9]
+    thresholds = np.array([[-0.5], [1.0]]) if loss.has_baseline else None
+    return model_of(outcome, features, inputs, rng, scores, baseline=thresholds)
 
 
 def awkward_labels(rng, levels, rows):

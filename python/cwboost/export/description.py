@@ -83,7 +83,8 @@ def _responses(model: AdditiveModel, scores: list[Value]) -> list[Value]:
         case links.IdentityLink():
             return scores
         case links.LogLink():
-            return [where(score < -EXPONENT_LIMIT, 0, apply("exp", score)) for score in scores]
+            capped = [clip(score, -np.inf, np.log(link.ceiling)) for score in scores]
+            return [where(score < -EXPONENT_LIMIT, 0, apply("exp", score)) for score in capped]
         case links.LogitLink():
             return [_expit(score) for score in scores]
         case links.SoftmaxLink():

@@ -79,6 +79,8 @@ def _model(old: schema_1.Model, axes: list[schema.Axis]) -> schema.Model:
         hazard = pack(np.reshape(old.baseline.log_hazard, (-1, 2)))
         fits.append(schema.Fit(old.baseline.iteration, figures={"baseline": hazard}))
     loss = schema.Loss(old.loss.name, _described(old.loss.parameters))
+    if loss.name == "functional":
+        loss.parameters["knots"] = "uniform"  # the only rule that there was
     return schema.Model(
         schema.Outcome(old.target, loss, old.classes, old.offset, old.weights),
         [schema.Feature(**structs.asdict(feature)) for feature in old.features],

@@ -1,11 +1,12 @@
-"""Test loss and fit time of the estimators and their peers, on the same splits.
+"""Test loss, terms and fit time of the estimators and their peers, on the same splits.
 
-python bench/accuracy.py                          # print the stored results
-python bench/accuracy.py cwboost cwboost-main     # measure these again first
+python bench/accuracy.py                       # print the stored results
+python bench/accuracy.py DATA cwboost ebm      # measure these again first, on the tables in DATA
 """
 
 import argparse
 import json
+import os
 import time
 import warnings
 from pathlib import Path
@@ -13,17 +14,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, mean_poisson_deviance, root_mean_squared_error
-from sklearn.model_selection import KFold
 
 import tables
 from accuracy_models import MODELS, OFFSET
-from cwboost import DataWarning
 
 RESULTS = Path(__file__).parent / "results"
-LOSSES = {"regression": root_mean_squared_error, "count": mean_poisson_deviance, "binary": log_loss}
-SMALL_TABLE_ROWS = 1000
-#: After a table's name, it asks for the first split alone, where a peer would take hours for four.
-FIRST_SPLIT = ":1"
+LOSSES = {
+    "regression": root_mean_squared_error,
+    "count": mean_poisson_deviance,
+    "binary": log_loss,
+    "multiclass": lambda y, shares: log_loss(y, shares, labels=range(shares.shape[1])),
+}
+#: The defaults were chosen on these: every other table, in the order of task and size.
+TUNING = [
+    "bodyfat", "fuel_spectra", "airfoil", "munich_rent99", "wine_quality", "beijing_pm25",
+    "california_housing", "car_insurance", "spambase", "mammography", "beps_vote", "hpc_jobs",
+]  # fmt: skip
+#: A table with fewer rows is scored on each quarter in turn.
+SMALL_TABLE_ROWS = 5000
 
 
 def load(name: str) -> tuple[pd.DataFrame, np.ndarray, str]:
@@ -34,75 +42,89 @@ def load(name: str) -> tuple[pd.DataFrame, np.ndarray, str]:
         X[OFFSET] = np.log(X.pop(about["exposure"]))
     if about["task"] == "binary":
         y = y == about["positive"]
+    if about["task"] == "multiclass":
+        y = y.astype("category").cat.codes
     return X, y.to_numpy(float), about["task"]
 
 
-def tables_for(model: str) -> list[str]:
-    names = [name for name, about in tables.index("real").items() if about["task"] in LOSSES]
-    # With 366 features and 4,088, these two are beyond some of the peers.
-    spectra, genes = "fuel_spectra", "riboflavin"
-    left_out = {"ebm-main": [genes], "ebm": [spectra, genes], "pygam": [spectra, genes]}
-    first_split = [spectra + FIRST_SPLIT] if model in ("cwboost", "ebm") else []
-    return [name for name in names if name not in left_out.get(model, [])] + first_split
+def splits(X: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Three quarters to train on. Rows with the same features stay on one side."""
+    kinds = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
+    quarter = (np.random.default_rng(0).permutation(kinds.max() + 1) % 4)[kinds]
+    count = 4 if len(X) < SMALL_TABLE_ROWS else 1
+    return [(np.flatnonzero(quarter != k), np.flatnonzero(quarter == k)) for k in range(count)]
 
 
-def measure(model: str, table: str) -> dict[str, float]:
-    """Train on three quarters; a small table is scored on each quarter in turn."""
-    X, y, task = load(table.removesuffix(FIRST_SPLIT))
-    every_split = len(X) < SMALL_TABLE_ROWS and not table.endswith(FIRST_SPLIT)
-    splits = list(KFold(4, shuffle=True, random_state=0).split(X))
-    losses, seconds = [], []
-    for train, test in splits if every_split else splits[:1]:
+def measure(model: str, table: str, most_splits: int = 4) -> dict[str, list[float]]:
+    X, y, task = load(table)
+    figures = {"loss": [], "seconds": [], "terms": []}
+    for train, test in splits(X)[:most_splits]:
         training = X.iloc[train]
         start = time.perf_counter()
-        predict = MODELS[model](training, y[train], task)
-        seconds.append(time.perf_counter() - start)
-        losses.append(LOSSES[task](y[test], predict(X.iloc[test])))
-    return {"loss": float(np.mean(losses)), "seconds": float(np.mean(seconds))}
+        predict, terms = MODELS[model](training, y[train], task)
+        figures["seconds"].append(time.perf_counter() - start)
+        figures["loss"].append(float(LOSSES[task](y[test], predict(X.iloc[test]))))
+        figures["terms"].append(terms)
+    return figures
 
 
-def stored(model: str) -> dict:
+def stored(model: str) -> dict[str, dict[str, list[float]]]:
     path = RESULTS / f"accuracy-{model}.json"
-    empty = {"command": f"python bench/accuracy.py {model}", "tables": {}}
-    return json.loads(path.read_text()) if path.exists() else empty
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def ratio(ours: dict, theirs: dict | None, figure: str) -> float:
+    """Over the splits that both were run on."""
+    return (
+        np.mean(ours[figure][: len(theirs[figure])]) / np.mean(theirs[figure]) if theirs else np.nan
+    )
 
 
 def report() -> None:
-    results = pd.concat(
-        {model: pd.DataFrame(stored(model)["tables"], dtype=float).T for model in MODELS}, axis=1
-    )
-    loss, seconds = (
-        results.xs(figure, axis=1, level=1).reindex(columns=list(MODELS))
-        for figure in ("loss", "seconds")
-    )
-    ratios = pd.DataFrame(
+    peers = {model: stored(model) for model in MODELS}
+    table = pd.DataFrame(
         {
-            "loss / EBM, main": loss["cwboost-main"] / loss["ebm-main"],
-            "loss / EBM": loss["cwboost"] / loss["ebm"],
-            "speed-up, main": seconds["ebm-main"] / seconds["cwboost-main"],
-            "speed-up": seconds["ebm"] / seconds["cwboost"],
-            "speed-up on LightGBM, main": seconds["lightgbm"] / seconds["cwboost-main"],
+            name: {figure: np.mean(values) for figure, values in own.items()}
+            | {
+                f"loss / {peer}": ratio(own, peers[peer].get(name), "loss")
+                for peer in ("lightgbm", "ebm")
+            }
+            | {
+                "time / LightGBM's defaults": ratio(
+                    own, peers["lightgbm-defaults"].get(name), "seconds"
+                )
+            }
+            for name, own in peers["cwboost"].items()
         }
-    )
-    ratios.loc["geometric mean"] = np.exp(np.log(ratios).mean())
-    for title, table in {"Test loss": loss, "Fit seconds": seconds, "Ratios": ratios}.items():
-        print(f"\n{title}\n{table.to_string(float_format='{:.4g}'.format, na_rep='')}")
+    ).T
+    logs, tuned = np.log(table.filter(like="/")), table.index.isin(TUNING)
+    table = pd.concat([table[tuned], table[~tuned]])
+    for label, rows in {"tuning half": tuned, "other half": ~tuned, "all": tuned | True}.items():
+        table.loc[f"geometric mean, {label}"] = np.exp(logs[rows].mean())
+    print(table.to_string(float_format="{:.4g}".format, na_rep=""))
 
 
 def main() -> None:
-    warnings.simplefilter("ignore", DataWarning)  # the test rows have some unseen levels
+    warnings.simplefilter("ignore", UserWarning)  # such as unseen levels in the test rows
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?")
     parser.add_argument("models", nargs="*", metavar="model", help=", ".join(MODELS))
     parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--splits", type=int, default=4, help="the most for a table")
     arguments = parser.parse_args()
     for model in arguments.models:
-        for table in arguments.tables or tables_for(model):
-            figures = measure(model, table)
-            print(model, table, figures, flush=True)
-            results = stored(model)
-            results["tables"][table] = figures
-            (RESULTS / f"accuracy-{model}.json").write_text(json.dumps(results, indent=1) + "\n")
-    report()
+        os.environ["CWBOOST_DATA"] = arguments.data
+        every = [name for name, about in tables.index("real").items() if about["task"] in LOSSES]
+        for table in arguments.tables or every:
+            figures = measure(model, table, arguments.splits)
+            print(model, table, np.mean(figures["loss"]), flush=True)
+            lines = [
+                f"{json.dumps(k)}: {json.dumps(v)}"
+                for k, v in (stored(model) | {table: figures}).items()
+            ]
+            (RESULTS / f"accuracy-{model}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    if stored("cwboost"):
+        report()
 
 
 if __name__ == "__main__":

@@ -6,15 +6,26 @@ namespace cwboost::bindings {
 
 void bind_learners(py::module_& module) {
   module.def("difference_penalty", difference_penalty, "axis"_a, "order"_a);
-  module.def("density_penalty", density_penalty, "axis"_a);
   module.def("tensor_penalty", tensor_penalty, "outer"_a, "inner"_a);
 
+  py::classh<Ladder>(module, "Ladder")
+      .def(py::init<std::vector<double>, Matrix, Vector, std::shared_ptr<const Banded>, bool>(),
+           "dfs"_a, "plain"_a = Matrix(), "positions"_a = Vector(), "finish"_a = nullptr,
+           "droppable"_a = false);
   py::classh<LearnerSpec>(module, "LearnerSpec")
       .def(py::init<std::shared_ptr<const Banded>, double, std::optional<double>, bool, Matrix, int,
                     Index, Matrix, bool>(),
            "penalty"_a = nullptr, "strength"_a = 0.0, "df"_a = py::none(), "by_level"_a = false,
            "orthogonal_to"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0, "span"_a = Matrix(),
            "pooled"_a = false)
+      .def(
+          "tuned",
+          [](LearnerSpec spec, Ladder ladder) {
+            spec.ladder = std::move(ladder);
+            return spec;
+          },
+          "ladder"_a, "A copy whose smoothness the solver chooses.")
+      .def_property_readonly("droppable", [](const LearnerSpec& spec) { return spec.ladder && spec.ladder->droppable; })
       .def_readonly("by_level", &LearnerSpec::by_level)
       .def_readonly("pooled", &LearnerSpec::pooled)
       .def_readonly("monotone", &LearnerSpec::monotone)

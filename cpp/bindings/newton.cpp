@@ -1,12 +1,12 @@
 #include "bindings/common.h"
 #include "newton/additive_part.h"
-#include "newton/fold_rows.h"
 #include "newton/rounds.h"
+#include "penalised/refit.h"
 
 namespace cwboost::bindings {
 namespace {
 
-using SlopeTuple = std::tuple<Matrix, Vector, Vector>;
+using SlopeTuple = std::tuple<Matrix, Vector, Vector, Vector>;
 
 /// Sums that come from a Python object with the methods of `FoldRows`, such as rows on a cluster.
 class PythonSums : public RowSums {
@@ -14,109 +14,149 @@ class PythonSums : public RowSums {
   explicit PythonSums(py::object source) : source_(share(std::move(source))) {}
 
   Slopes slopes(const Matrix& coefficients) override {
-    auto [z, train, test] = call<SlopeTuple>("slopes", Matrix(coefficients));
-    require(z.rows() == coefficients.rows() && z.cols() == coefficients.cols() &&
-                train.size() == test.size(),
-            "the slopes have the wrong shape");
-    return {std::move(z), std::move(train), std::move(test)};
+    auto [z, mass, train, test] = call<SlopeTuple>("slopes", Matrix(coefficients));
+    return {std::move(z), std::move(mass), std::move(train), std::move(test)};
   }
-  std::vector<Banded> grams(const Matrix& coefficients) override {
-    return call<std::vector<Banded>>("grams", Matrix(coefficients));
-  }
-  std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
-                                 const Active& active) override {
-    return call<std::vector<Matrix>>("curvatures", Matrix(coefficients), Matrix(directions),
-                                     active);
-  }
-
-  Vector noise(const Matrix& coefficients) override {
-    return call<Vector>("noise", Matrix(coefficients));
+  std::vector<Banded> grams(const Matrix& coefficients, bool by_score) override {
+    return call<std::vector<Banded>>("grams", Matrix(coefficients), by_score);
   }
   bool adapt(const Matrix& coefficients, double progress) override {
     return call<bool>("adapt", Matrix(coefficients), progress);
   }
   Matrix states() const override { return call<Matrix>("states"); }
-  void set_states(const Matrix& states) override {
-    call<std::monostate>("set_states", Matrix(states));
-  }
 
  private:
   template <class Result, class... Arguments>
   Result call(const char* method, Arguments&&... arguments) const {
-    const py::gil_scoped_acquire gil;
+    const Gil gil;
     return source_->attr(method)(std::forward<Arguments>(arguments)...).template cast<Result>();
   }
 
   Shared source_;
 };
 
+/// What `work` returns, on threads and without the GIL.
+template <class Work>
+auto computed(int threads, const Work& work, const std::function<void()>& poll = nullptr) {
+  std::optional<decltype(work())> result;
+  compute(threads, [&] { result.emplace(work()); }, poll);
+  return std::move(*result);
+}
+
 void bind_sums(py::module_& module) {
-  using Release = py::call_guard<py::gil_scoped_release>;
   py::classh<RowSums>(module, "RowSums")
       .def(
           "slopes",
-          [](RowSums& rows, const Matrix& coefficients) {
-            auto slopes = rows.slopes(coefficients);
-            return SlopeTuple(std::move(slopes.z), slopes.train_risk, slopes.test_risk);
+          [](RowSums& rows, const Matrix& coefficients, int threads) {
+            auto sums = computed(threads, [&] { return rows.slopes(coefficients); });
+            return SlopeTuple(std::move(sums.z), sums.mass, sums.train_risk, sums.test_risk);
           },
-          "coefficients"_a, Release())
-      .def_property("states", &RowSums::states, &RowSums::set_states)
-      .def("adapt", &RowSums::adapt, "coefficients"_a, "progress"_a, Release())
-      .def("noise", &RowSums::noise, "coefficients"_a, Release())
-      .def("grams", &RowSums::grams, "coefficients"_a, Release())
-      .def("curvatures", &RowSums::curvatures, "coefficients"_a, "directions"_a, "active"_a,
-           Release());
+          "coefficients"_a, "threads"_a = 1)
+      .def(
+          "grams",
+          [](RowSums& rows, const Matrix& coefficients, bool by_score, int threads) {
+            return computed(threads, [&] { return rows.grams(coefficients, by_score); });
+          },
+          "coefficients"_a, "by_score"_a, "threads"_a = 1)
+      .def(
+          "adapt",
+          [](RowSums& rows, const Matrix& coefficients, double progress) {
+            return computed(1, [&] { return rows.adapt(coefficients, progress); });
+          },
+          "coefficients"_a, "progress"_a)
+      .def("states", &RowSums::states);
   py::classh<FoldRows, RowSums>(module, "FoldRows")
-      .def(py::init<Designs, const Loss&, const Targets&, const Vector&,
-                    const std::vector<Resample>&>(),
-           "designs"_a, "loss"_a, "targets"_a, "offset"_a, "folds"_a, Release())
-      .def("add_fixed", &FoldRows::add_fixed, "designs"_a, "coefficients"_a, Release())
-      .def("held_out_scores", &FoldRows::held_out_scores, "coefficients"_a, Release());
+      .def(py::init([](const Loss& loss, const Targets& targets, const Vector& offset,
+                       const std::vector<Resample>& folds, int threads) {
+             return computed(
+                 threads, [&] { return std::make_unique<FoldRows>(loss, targets, offset, folds); });
+           }),
+           "loss"_a, "targets"_a, "offset"_a, "folds"_a, "threads"_a = 1)
+      .def("focus", &FoldRows::focus, "designs"_a, "fixed"_a, "coefficients"_a)
+      .def_property_readonly("score_count", &FoldRows::score_count)
+      .def("set_states", &FoldRows::set_states, "states"_a)
+      .def(
+          "scores",
+          [](FoldRows& rows, const Matrix& coefficients, int threads) {
+            return computed(threads, [&] { return &rows.scores(coefficients); });
+          },
+          "coefficients"_a, "threads"_a = 1, py::return_value_policy::reference_internal,
+          "A view, which the next call changes.")
+      .def(
+          "derivatives",
+          [](FoldRows& rows, const Matrix& coefficients, Index fold) {
+            return computed(1, [&] { return rows.derivatives(coefficients, fold); });
+          },
+          "coefficients"_a, "fold"_a)
+      .def(
+          "risks_without",
+          [](FoldRows& rows, const Matrix& coefficients, int threads) {
+            return computed(threads, [&] { return rows.risks_without(coefficients); });
+          },
+          "coefficients"_a, "threads"_a = 1);
   py::classh<PythonSums, RowSums>(module, "PythonSums").def(py::init<py::object>(), "source"_a);
+}
+
+void bind_options(py::module_& module) {
+  py::classh<RoundOptions>(module, "RoundOptions")
+      .def(py::init<Index, double, double, double, Index, Index, Index, double, double>(),
+           "rounds_before"_a, "damping"_a, "decay"_a, "parsimony"_a, "most_active"_a,
+           "most_rounds"_a, "patience"_a, "least_progress"_a, "least_risk"_a);
+  py::classh<SmoothingOptions>(module, "SmoothingOptions")
+      .def(py::init<double, double, double, Index, double, bool>(), "bend_cost"_a,
+           "roughness_cost"_a, "break_cost"_a, "most_breaks"_a, "least_rows"_a, "generous"_a);
+  py::classh<RefitOptions>(module, "RefitOptions")
+      .def(py::init<SmoothingOptions, double, double, double, Index, Index, Index, Index, double,
+                    bool>(),
+           "smoothing"_a, "dispersion"_a, "rows"_a, "least_evidence"_a, "tunings"_a,
+           "steps_between"_a, "most_steps"_a, "most_active"_a, "tolerance"_a, "with_inverses"_a);
 }
 
 }  // namespace
 
 void bind_rounds(py::module_& module) {
   bind_sums(module);
-  py::classh<MenuSpec>(module, "MenuSpec")
-      .def(py::init<std::shared_ptr<const Banded>, std::vector<double>, Matrix, int, Index,
-                    double>(),
-           "penalty"_a, "dfs"_a, "plain"_a = Matrix(), "monotone"_a = 0, "ordered"_a = 0,
-           "priority"_a = 1.0);
-  py::classh<RoundOptions>(module, "RoundOptions")
-      .def(py::init<Index, bool, bool, Index, double, double>(), "scores"_a, "constant_curvature"_a,
-           "refit"_a, "rounds_before"_a, "damping"_a, "decay"_a);
+  bind_options(module);
+  py::classh<FoldProblem>(module, "FoldProblem")
+      .def(py::init<RowSums&, FoldRows&, bool, bool, std::vector<Term>, Matrix, Matrix>(), "rows"_a,
+           "sketch"_a, "sketch_is_whole"_a, "constant_curvature"_a, "terms"_a, "priorities"_a,
+           "coefficients"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>());
   py::classh<Round>(module, "Round")
       .def_readonly("coefficients", &Round::coefficients)
-      .def_readonly("drops", &Round::drops)
       .def_readonly("train_risk", &Round::train_risk)
       .def_readonly("test_risk", &Round::test_risk);
   py::classh<RoundsResult>(module, "RoundsResult")
       .def_readonly("rounds", &RoundsResult::rounds)
-      .def_readonly("fold_coefficients", &RoundsResult::fold_coefficients);
+      .def_readonly("coefficients", &RoundsResult::coefficients)
+      .def_readonly("drops", &RoundsResult::drops);
+  py::classh<RefitResult>(module, "RefitResult")
+      .def_readonly("coefficients", &RefitResult::coefficients)
+      .def_readonly("train_risk", &RefitResult::train_risk)
+      .def_readonly("test_risk", &RefitResult::test_risk)
+      .def_readonly("inverses", &RefitResult::inverses);
 
   module.def("additive_part", additive_part, "gram"_a, "inner"_a, "surfaces"_a);
   module.def(
       "run_rounds",
-      [](RowSums& rows, const std::vector<MenuSpec>& menus, const Matrix& coefficients,
-         const RoundOptions& options, int threads, const py::function& poll) {
-        RoundsResult result;
-        compute(
-            threads, [&] { result = run_rounds(rows, menus, coefficients, options); },
-            [&] { poll(); });
-        return result;
+      [](const FoldProblem& problem, const RoundOptions& options, int threads,
+         const py::function& poll) {
+        return computed(threads, [&] { return run_rounds(problem, options); }, [&] { poll(); });
       },
-      "rows"_a, "menus"_a, "coefficients"_a, "options"_a, "threads"_a, "poll"_a);
+      "problem"_a, "options"_a, "threads"_a, "poll"_a);
   module.def(
-      "surprises",
-      [](RowSums& rows, const std::vector<MenuSpec>& menus, const Matrix& coefficients,
-         const RoundOptions& options, int threads) {
-        Vector result;
-        compute(threads, [&] { result = surprises(rows, menus, coefficients, options); });
-        return result;
+      "penalised_refit",
+      [](const FoldProblem& problem, const RefitOptions& options, int threads,
+         const py::function& poll) {
+        return computed(
+            threads, [&] { return penalised_refit(problem, options); }, [&] { poll(); });
       },
-      "rows"_a, "menus"_a, "coefficients"_a, "options"_a, "threads"_a);
+      "problem"_a, "options"_a, "threads"_a, "poll"_a);
+  module.def(
+      "score_tests",
+      [](const FoldProblem& problem, double dispersion, int threads) {
+        return computed(threads, [&] { return score_tests(problem, dispersion); });
+      },
+      "problem"_a, "dispersion"_a, "threads"_a);
 }
 
 }  // namespace cwboost::bindings

@@ -31,22 +31,6 @@ Banded difference_penalty(const Axis& axis, int order) {
   return penalty;
 }
 
-Banded density_penalty(const Axis& axis) {
-  const Vector& mass = axis.shape().mean;
-  const Index count = axis.curve_size();
-  const double typical = std::max(mass.head(count).mean(), 1e-12);
-  const bool cyclic = axis.shape().cyclic;
-  Banded penalty(axis.size(), cyclic ? count - 1 : 1);
-  for (Index j = 0; j + 1 < count + cyclic && count > 1; ++j) {
-    const Index next = (j + 1) % count;
-    const double distance = 0.5 + 0.25 * (mass[j] + mass[next]) / typical;
-    penalty.lower(j, j) += 1 / distance;
-    penalty.lower(next, next) += 1 / distance;
-    penalty.lower(std::max(j, next), std::min(j, next)) -= 1 / distance;
-  }
-  return penalty;
-}
-
 Banded tensor_penalty(const Banded& outer, const Banded& inner) {
   const Index stride = inner.size();
   require(outer.size() * stride <= limits::coefficients,

@@ -11,10 +11,6 @@ namespace cwboost {
 /// The coefficients of codes and of NaN are not penalised.
 Banded difference_penalty(const Axis& axis, int order);
 
-/// First differences that are cheap where many rows lie between two knots, so that the effect
-/// can jump at a common value such as zero.
-Banded density_penalty(const Axis& axis);
-
 /// outer ⊗ I + I ⊗ inner
 Banded tensor_penalty(const Banded& outer, const Banded& inner);
 

@@ -20,6 +20,11 @@ NormalEquations::NormalEquations(const LearnerSpec& spec, const GramPtr& whole)
     sparse_span = spec.span.sparseView();
     gram = restricted(*whole, spec.span, sparse_span);
   }
+  if (spec.pooled) {  // beside an intercept, that is a plain ridge
+    Banded ridge(whole->size(), 0);
+    ridge.band.setOnes();
+    penalty = std::make_shared<Banded>(std::move(ridge));
+  }
   require(!penalty || penalty->size() == gram->size(),
           "a penalty must have one row for each coefficient");
   if (!spec.orthogonal_to.size()) return;

@@ -1,213 +1,227 @@
 #include "newton/fold_rows.h"
 
-#include <cmath>
-
 #include "common/parallel.h"
-#include "common/simd.h"
 
 namespace cwboost {
 namespace {
 
-constexpr Index chunk = 128, block_rows = 3000;
+Blocks blocks_of(Index rows) { return {rows, std::clamp<Index>(rows / 4, 256, cached_rows)}; }
 
-/// sums += U'U on and below the diagonal, for U of `chunk` rows and a multiple of 4 columns.
-void add_inner_products(const Matrix& values, Matrix& sums) {
-  using Pack = Lanes<4>;
-  vectorised([&] {
-    for (Index a = 0; a < values.cols(); a += 4) {
-      for (Index b = 0; b < a + 4; b += 2) {
-        Pack tile[4][2] = {};
-        const double *left = &values(0, a), *right = &values(0, b);
-        for (Index i = 0; i < chunk; i += 4) {
-          const Pack first = load<Pack>(right + i), second = load<Pack>(right + chunk + i);
-          for (Index k = 0; k < 4; ++k) {
-            const Pack other = load<Pack>(left + k * chunk + i);
-            tile[k][0] += other * first;
-            tile[k][1] += other * second;
-          }
-        }
-        for (Index k = 0; k < 8; ++k) {
-          sums(a + k / 2, b + k % 2) += total(tile[k / 2][k % 2]);
-        }
-      }
-    }
-  });
+/// This thread's memory for a matrix that is soon dropped.
+Eigen::Map<Matrix> scratch(int slot, Index rows, Index columns) {
+  thread_local Vector memory[2];
+  const Index size = rows * columns;
+  if (memory[slot].size() < size || memory[slot].size() > 4 * size + 1'000'000)
+    memory[slot].resize(size);
+  return {memory[slot].data(), rows, columns};
 }
 
 }  // namespace
 
-FoldRows::FoldRows(Designs designs, const Loss& loss, const Targets& targets, const Vector& offset,
+FoldRows::FoldRows(const Loss& loss, const Targets& targets, const Vector& offset,
                    const std::vector<Resample>& folds)
-    : designs_(std::move(designs)), rows_(targets.rows()) {
+    : folds_(folds.size()), rows_(targets.rows()) {
   require(!folds.empty() && rows_ > 0, "there must be rows and folds");
-  for (const auto& design : designs_) {
-    require(design && design->rows() == rows_, "a design has the wrong number of rows");
-    starts_.push_back(starts_.back() + design->size());
-  }
-  for (const Resample& resample : folds) {
-    Fold& fold = folds_.emplace_back();
-    fold.loss = loss.bind({targets.y, resample.weights});
-    require(fold.loss->traits().intercept, "Newton rounds need a loss with an intercept");
-    scores_ = fold.loss->traits().scores;
-    fold.test = resample.test;
+  parallel_for(length(folds), 10.0 * rows_, [&](Index f) {
+    Fold& fold = folds_[f];
+    fold.loss = loss.bind({targets.y, folds[f].weights});
+    fold.test = folds[f].test;
     require((fold.test.array() >= 0 && fold.test.array() < rows_).all(),
             "a test row is out of range");
-    fold.scores = starting_scores(rows_, Vector::Zero(scores_), offset);
-    fold.descent.resize(rows_, scores_);
-    fold.curvature.resize(rows_, scores_);
     if (fold.test.size()) fold.test_loss = loss.bind(targets.subset(fold.test));
-  }
-  coefficients_.setZero(starts_.back(), length(folds_) * scores_);
+  });
+  score_count_ = folds_[0].loss->traits().scores;
+  scores_ = starting_scores(rows_, Vector::Zero(length(folds_) * score_count_), offset);
 }
 
-void FoldRows::add_fixed(const Designs& designs, const Matrix& coefficients) {
-  Index total = 0;
-  for (const auto& design : designs) {
-    require(design && design->rows() == rows_, "a design has the wrong number of rows");
-    total += design->size();
-  }
-  require(coefficients.rows() == total && coefficients.cols() == coefficients_.cols(),
+void FoldRows::focus(Designs designs, const Designs& fixed, const Matrix& coefficients) {
+  const Stack stack(fixed);
+  require(coefficients.rows() == stack.rows() && coefficients.cols() == scores_.cols(),
           "the coefficients have the wrong shape");
-  parallel_for(length(folds_), 1.0 * rows_ * length(designs), [&](Index f) {
-    Index start = 0;
-    for (const auto& design : designs) {
-      const auto part = coefficients.block(start, f * scores_, design->size(), scores_);
-      if (!part.isZero(0)) design->accumulate(part, 0, folds_[f].scores);
-      start += design->size();
+  stack_ = Stack(designs);
+  designs_ = std::move(designs);
+  Applied before = std::exchange(applied_, {});
+  const auto take_over = [&](const std::shared_ptr<const Design>& design) -> Matrix& {
+    require(design->rows() == rows_ && !applied_.contains(design),
+            "a design stands twice, or has the wrong number of rows");
+    auto known = before.extract(design);
+    return applied_[design] = known ? std::move(known.mapped()) : Matrix();
+  };
+  for (const auto& design : designs_) take_over(design);
+  for (Index j = 0; j < stack.count(); ++j) {
+    Matrix& applied = take_over(fixed[j]);
+    Matrix change = stack.part(coefficients, j);
+    if (applied.size()) change -= applied;
+    if (!change.isZero(0)) pending_.emplace_back(*fixed[j], change);
+    applied = stack.part(coefficients, j);
+    retired_[fixed[j]];
+  }
+  for (const auto& [design, applied] : before) {
+    if (applied.size()) pending_.emplace_back(*design, -applied);
+    retired_[design];
+  }
+}
+
+std::vector<Effect> FoldRows::changes_to(const Matrix& coefficients) {
+  require(coefficients.rows() == stack_.rows() && coefficients.cols() == scores_.cols(),
+          "the coefficients have the wrong shape");
+  std::vector<std::optional<Effect>> changes(designs_.size());
+  parallel_for(stack_.count(), 3.0 * coefficients.size() / std::max<Index>(stack_.count(), 1),
+               [&](Index j) {
+                 Matrix& applied = applied_.at(designs_[j]);
+                 const auto wanted = stack_.part(coefficients, j);
+                 if (applied.size() ? applied == wanted : wanted.isZero(0)) return;
+                 changes[j].emplace(*designs_[j],
+                                    applied.size() ? Matrix(wanted - applied) : Matrix(wanted));
+                 applied = wanted;
+               });
+  std::vector<Effect> effects = std::exchange(pending_, {});
+  for (auto& change : changes) {
+    if (change) effects.push_back(std::move(*change));
+  }
+  return effects;
+}
+
+// Returns each column's summed curvature, and then each fold's risk.
+Vector FoldRows::evaluate(Index begin, Index rows) {
+  const Index columns = scores_.cols();
+  Vector sums = Vector::Zero(columns + length(folds_));
+  auto descent = scratch(0, rows, columns), work = scratch(1, rows, 2 * score_count_);
+  for (Index f = 0; f < length(folds_); ++f) {
+    const double* scores = &scores_(begin, f * score_count_);
+    if (score_count_ > 1) {  // a request has one stride for all its arrays
+      work.rightCols(score_count_) = fold_of(scores_, f).middleRows(begin, rows);
+      scores = &work(0, score_count_);
     }
-    folds_[f].evaluated = false;
+    sums[columns + f] = folds_[f].loss->evaluate(
+        {begin, rows, rows, scores, &descent(0, f * score_count_), work.data()});
+    sums.segment(f * score_count_, score_count_) = work.leftCols(score_count_).colwise().sum();
+  }
+  for (Index g = 0; g < tile_groups(columns); ++g)
+    to_tiles(descent, g * Tile::width, &descent_tiles_[g * rows_ + begin]);
+  if (descent_.size()) descent_.middleRows(begin, rows) = descent;
+  return sums;
+}
+
+void FoldRows::move(const std::vector<Effect>& effects, Slopes* slopes) {
+  const Index columns = scores_.cols(), folds = length(folds_);
+  const bool at_once = slopes && folds_[0].loss->traits().additive;
+  if (effects.empty() && !slopes) return;
+  const double cost = tile_groups(columns) * (2.0 * length(effects) + 20);
+  Vector sums = sum_blocks(blocks_of(rows_), cost, [&](Index first, Index end) {
+    Vector part = Vector::Zero(columns + folds);
+    for (Index begin = first; begin < end; begin += cached_rows) {
+      const Index rows = std::min(cached_rows, end - begin);
+      if (!effects.empty()) {
+        auto change = scratch(0, rows, columns);
+        Effect::sum(effects, begin, change);
+        scores_.middleRows(begin, rows) += change;
+      }
+      if (at_once) part += evaluate(begin, rows);
+    }
+    return part;
+  });
+  retired_.clear();
+  if (!slopes) return;
+  if (!at_once) sums = evaluate(0, rows_);
+  slopes->mass = sums.head(columns);
+  slopes->train_risk = slopes->test_risk = Vector::Zero(folds);
+  parallel_for(folds, 1.0 * rows_ * score_count_, [&](Index f) {
+    const Fold& fold = folds_[f];
+    slopes->train_risk[f] = sums[columns + f] + fold.loss->constant();
+    if (fold.test_loss)
+      slopes->test_risk[f] = fold.test_loss->risk(fold_of(scores_, f)(fold.test, Eigen::all));
   });
 }
 
-void FoldRows::move_fold(Fold& fold, const MatrixView& change) const {
-  std::vector<std::pair<const Design*, Matrix>> moves;
-  for (Index j = 0; j < length(designs_); ++j) {
-    const auto part = change.middleRows(starts_[j], designs_[j]->size());
-    if (!part.isZero(0))
-      moves.emplace_back(designs_[j].get(), designs_[j]->local_coefficients(part));
-  }
-  if (moves.empty() && fold.evaluated) return;
-  const Blocks blocks(rows_, fold.loss->traits().additive ? block_rows : rows_);
-  fold.train_risk =
-      fold.loss->constant() + sum_blocks(blocks, 3.0 + moves.size(), [&](Index begin, Index end) {
-        for (const auto& [design, local] : moves) {
-          for (Index k = 0; k < scores_; ++k)
-            design->accumulate(&local(0, k), begin, end - begin, &fold.scores(begin, k));
-        }
-        return fold.loss->evaluate({begin, end - begin, rows_, &fold.scores(begin, 0),
-                                    &fold.descent(begin, 0), &fold.curvature(begin, 0)});
-      });
-  if (fold.test_loss) fold.test_risk = fold.test_loss->risk(fold.scores(fold.test, Eigen::all));
-  fold.evaluated = true;
-}
-
-void FoldRows::move_to(const Matrix& coefficients) {
-  require(
-      coefficients.rows() == coefficients_.rows() && coefficients.cols() == coefficients_.cols(),
-      "the coefficients have the wrong shape");
-  if (folds_[0].evaluated && coefficients == coefficients_) return;
-  parallel_for(length(folds_), 10.0 * rows_ + coefficients.rows(), [&](Index f) {
-    auto current = coefficients_.middleCols(f * scores_, scores_);
-    move_fold(folds_[f], coefficients.middleCols(f * scores_, scores_) - current);
-    current = coefficients.middleCols(f * scores_, scores_);
+void FoldRows::project(Matrix& z) const {
+  // On many rows, a few designs share each trip of the gradient from memory.
+  const Index batch = rows_ > 4 * cached_rows ? 3 : 1, groups = tile_groups(z.cols());
+  const Index batches = (stack_.count() + batch - 1) / batch;
+  parallel_for(batches * groups, 2.0 * batch * (rows_ + 200), [&](Index task) {
+    const Index first = task / groups * batch, end = std::min(first + batch, stack_.count());
+    const Index g = task % groups, column = g * Tile::width;
+    std::vector<std::vector<Tile>> tables(batch);
+    for (Index j = first; j < end; ++j) {
+      if (designs_[j]->hats()) tables[j - first].resize(designs_[j]->hats()->table_size());
+    }
+    for (Index begin = 0; begin < rows_; begin += cached_rows) {
+      const Index rows = std::min(cached_rows, rows_ - begin);
+      for (Index j = first; j < end; ++j) {
+        if (const auto& hats = designs_[j]->hats())
+          hats->project(&descent_tiles_[g * rows_ + begin], begin, rows, tables[j - first].data());
+      }
+    }
+    for (Index j = first; j < end; ++j) {
+      auto own = stack_.part(z, j);
+      if (designs_[j]->hats()) {
+        from_tiles(tables[j - first].data(), column, own);
+        continue;
+      }
+      for (Index k = column; k < std::min(column + Tile::width, z.cols()); ++k)
+        designs_[j]->project(&descent_(0, k), &own(0, k));
+    }
   });
 }
 
 RowSums::Slopes FoldRows::slopes(const Matrix& coefficients) {
-  move_to(coefficients);
-  const Index count = length(folds_);
-  Slopes slopes{Matrix(coefficients.rows(), coefficients.cols()), Vector(count), Vector(count)};
-  parallel_for(length(designs_) * count, (rows_ + 150.0) * scores_, [&](Index task) {
-    const Index j = task / count, f = task % count;
-    designs_[j]->project(folds_[f].descent,
-                         slopes.z.block(starts_[j], f * scores_, designs_[j]->size(), scores_));
-  });
-  for (Index f = 0; f < count; ++f) {
-    slopes.train_risk[f] = folds_[f].train_risk;
-    slopes.test_risk[f] = folds_[f].test_risk;
-  }
+  const auto effects = changes_to(coefficients);
+  const bool all_hats = std::ranges::all_of(designs_, [](auto& one) { return !!one->hats(); });
+  descent_.resize(all_hats ? 0 : rows_, scores_.cols());
+  descent_tiles_.resize(tile_groups(scores_.cols()) * rows_);
+  Slopes slopes;
+  move(effects, &slopes);
+  slopes.z.resize(coefficients.rows(), coefficients.cols());
+  project(slopes.z);
   return slopes;
 }
 
-std::vector<Banded> FoldRows::grams(const Matrix& coefficients) {
-  move_to(coefficients);
-  Vector curvature = Vector::Zero(rows_);
-  for (const Fold& fold : folds_) curvature += fold.curvature.rowwise().sum() / coefficients.cols();
-  std::vector<Banded> grams(designs_.size());
-  parallel_for(length(grams), 2.0 * rows_ + 2000,
-               [&](Index j) { grams[j] = designs_[j]->gram(curvature.data()); });
+const Matrix& FoldRows::scores(const Matrix& coefficients) {
+  move(changes_to(coefficients), nullptr);
+  return scores_;
+}
+
+std::pair<Matrix, Matrix> FoldRows::derivatives(const Matrix& coefficients, Index fold) {
+  const double* own = fold_of(scores(coefficients), fold).data();
+  Matrix descent(rows_, score_count_), curvature(rows_, score_count_);
+  folds_.at(fold).loss->evaluate({0, rows_, rows_, own, descent.data(), curvature.data()});
+  return {std::move(descent), std::move(curvature)};
+}
+
+std::vector<Banded> FoldRows::grams(const Matrix& coefficients, bool by_score) {
+  Matrix curvature = derivatives(coefficients, length(folds_) - 1).second;
+  if (!by_score && score_count_ > 1) curvature = Vector(curvature.rowwise().mean());
+  const Index count = stack_.count();
+  std::vector<Banded> grams(count * curvature.cols());
+  parallel_for(length(grams), 2.0 * rows_ + 2000, [&](Index task) {
+    grams[task] = designs_[task % count]->gram(&curvature(0, task / count));
+  });
   return grams;
 }
 
-Matrix FoldRows::curvature_along(const Fold& fold, const MatrixView& directions,
-                                 const std::vector<Index>& active) const {
-  const Index count = length(active), padded = (count + 3) / 4 * 4;
-  std::vector<Matrix> local;
-  for (const Index j : active) {
-    const Design& design = *designs_.at(j);
-    local.push_back(design.local_coefficients(directions.middleRows(starts_[j], design.size())));
-  }
-  const Matrix lower =
-      sum_blocks(Blocks(rows_, block_rows), 2.0 * count, [&](Index first, Index end) {
-        Matrix sums = Matrix::Zero(padded, padded), values(chunk, padded);
-        Vector roots(chunk);
-        for (Index begin = first; begin < end; begin += chunk) {
-          const Index rows = std::min(chunk, end - begin);
-          for (Index k = 0; k < scores_; ++k) {
-            values.setZero();
-            for (Index a = 0; a < count; ++a)
-              designs_[active[a]]->accumulate(&local[a](0, k), begin, rows, &values(0, a));
-            roots.head(rows) = fold.curvature.col(k).segment(begin, rows).cwiseSqrt();
-            vectorised([&] {
-              for (Index a = 0; a < count; ++a) {
-                double* column = &values(0, a);
-#pragma omp simd
-                for (Index i = 0; i < rows; ++i) column[i] *= roots.data()[i];
-              }
-            });
-            add_inner_products(values, sums);
-          }
-        }
-        return sums;
-      });
-  return lower.topLeftCorner(count, count).selfadjointView<Eigen::Lower>();
-}
-
-std::vector<Matrix> FoldRows::curvatures(const Matrix& coefficients, const Matrix& directions,
-                                         const Active& active) {
-  move_to(coefficients);
-  require(active.size() == folds_.size() && directions.rows() == coefficients.rows() &&
-              directions.cols() == coefficients.cols(),
-          "the directions have the wrong shape");
-  std::vector<Matrix> curvatures(folds_.size());
-  parallel_for(length(folds_), 2.0 * rows_ * active[0].size(), [&](Index f) {
-    curvatures[f] =
-        curvature_along(folds_[f], directions.middleCols(f * scores_, scores_), active[f]);
+Vector FoldRows::risks_without(const Matrix& coefficients) {
+  const Index last = length(folds_) - 1;
+  const auto whole = fold_of(scores(coefficients), last);
+  Vector risks(stack_.count() + 1);
+  parallel_for(risks.size(), 5.0 * rows_, [&](Index j) {
+    Matrix rest = whole;
+    if (j < stack_.count()) {
+      const Effect effect(*designs_[j], stack_.part(coefficients, j).rightCols(score_count_));
+      Effect::sum({&effect, 1}, 0, rest);
+      rest = whole - rest;
+    }
+    risks[j] = folds_[last].loss->risk(rest);
   });
-  return curvatures;
-}
-
-Vector FoldRows::noise(const Matrix& coefficients) {
-  move_to(coefficients);
-  Vector sums = Vector::Zero(2);
-  for (const Fold& fold : folds_) {
-    const Vector weights = fold.loss->targets().all_weights();
-    sums[0] += (weights.array() > 0)
-                   .select(fold.descent.rowwise().squaredNorm().cwiseQuotient(weights), 0)
-                   .sum();
-    sums[1] += fold.curvature.sum();
-  }
-  return sums;
+  return risks;
 }
 
 bool FoldRows::adapt(const Matrix& coefficients, double progress) {
   if (!folds_[0].loss->traits().adaptive) return false;
-  move_to(coefficients);
+  scores(coefficients);
   parallel_for(length(folds_), 20.0 * rows_, [&](Index f) {
     Fold& fold = folds_[f];
-    fold.loss->adapt(fold.scores, progress);
+    fold.loss->adapt(fold_of(scores_, f), progress);
     if (progress == 0 && fold.test_loss) fold.test_loss->state = fold.loss->state;
-    fold.evaluated = false;
   });
   return true;
 }
@@ -227,16 +241,7 @@ void FoldRows::set_states(const Matrix& states) {
     Fold& fold = folds_[f];
     fold.loss->state = states(0, f);
     if (fold.test_loss) fold.test_loss->state = states(1, f);
-    fold.evaluated = false;
   }
-}
-
-Matrix FoldRows::held_out_scores(const Matrix& coefficients) {
-  move_to(coefficients);
-  Matrix scores = Matrix::Constant(rows_, scores_, std::nan(""));
-  for (const Fold& fold : folds_)
-    scores(fold.test, Eigen::all) = fold.scores(fold.test, Eigen::all);
-  return scores;
 }
 
 }  // namespace cwboost

@@ -1,51 +1,74 @@
 #pragma once
 
-#include "design/design.h"
+#include <map>
+#include <utility>
+
 #include "loss/loss.h"
 #include "newton/row_sums.h"
+#include "newton/stack.h"
 
 namespace cwboost {
 
-/// The sums of rows that are in memory. Each fold keeps its scores from call to call.
+/// The sums of rows that are in memory. Scores are kept from call to call, so a call pays only for
+/// the designs whose coefficients have changed.
 class FoldRows : public RowSums {
  public:
-  FoldRows(Designs designs, const Loss& loss, const Targets& targets, const Vector& offset,
+  /// By fold, the designs that have a direction.
+  using Active = std::vector<std::vector<Index>>;
+
+  /// The targets' weights are those of held-out rows; each fold has its own for training.
+  FoldRows(const Loss& loss, const Targets& targets, const Vector& offset,
            const std::vector<Resample>& folds);
 
-  /// Adds effects that stay as they are. Their coefficients are stacked like the others.
-  void add_fixed(const Designs& designs, const Matrix& coefficients);
+  /// From now on coefficients are those of `designs`, and add to effects that stay as they are.
+  void focus(Designs designs, const Designs& fixed, const Matrix& coefficients);
 
   Slopes slopes(const Matrix& coefficients) override;
-  std::vector<Banded> grams(const Matrix& coefficients) override;
-  std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
-                                 const Active& active) override;
-  Vector noise(const Matrix& coefficients) override;
+  std::vector<Banded> grams(const Matrix& coefficients, bool by_score) override;
   bool adapt(const Matrix& coefficients, double progress) override;
   Matrix states() const override;
-  void set_states(const Matrix& states) override;
+  void set_states(const Matrix& states);
 
-  /// Each row's scores from the last fold that held it out, or NaN.
-  Matrix held_out_scores(const Matrix& coefficients);
+  /// Rows × columns.
+  const Matrix& scores(const Matrix& coefficients);
+  /// The weighted negative gradient and curvature of one fold, as rows × scores.
+  std::pair<Matrix, Matrix> derivatives(const Matrix& coefficients, Index fold);
+  /// By fold, U'HU / ΣH, where U has the values of one direction for each active design.
+  std::vector<Matrix> curvatures(const Matrix& coefficients, const Matrix& directions,
+                                 const Active& active);
+  /// The last fold's summed training risk without each design in turn, and then with all.
+  Vector risks_without(const Matrix& coefficients);
+
+  Index score_count() const { return score_count_; }
 
  private:
   struct Fold {
     std::unique_ptr<Loss> loss, test_loss;
     RowIndices test;
-    Matrix scores, descent, curvature;
-    double train_risk = 0, test_risk = 0;
-    bool evaluated = false;
   };
+  using Applied = std::map<std::shared_ptr<const Design>, Matrix>;
 
-  void move_to(const Matrix& coefficients);
-  void move_fold(Fold& fold, const MatrixView& change) const;
-  Matrix curvature_along(const Fold& fold, const MatrixView& directions,
-                         const std::vector<Index>& active) const;
+  /// The effects that take the scores to these coefficients, which are then taken as applied.
+  std::vector<Effect> changes_to(const Matrix& coefficients);
+  /// Adds the effects. `sums`, if not null, gets risks and masses, and the gradient is kept.
+  void move(const std::vector<Effect>& effects, Slopes* sums);
+  Vector evaluate(Index begin, Index rows);
+  void project(Matrix& z) const;
+  auto fold_of(auto& matrix, Index fold) const {
+    return matrix.middleCols(fold * score_count_, score_count_);
+  }
 
-  Designs designs_;
-  std::vector<Index> starts_{0};
   std::vector<Fold> folds_;
-  Index rows_, scores_;
-  Matrix coefficients_;
+  Index rows_, score_count_ = 1;
+  Designs designs_;
+  Stack stack_;
+  Applied applied_;
+  std::vector<Effect> pending_;  // from `focus`
+  Applied retired_;              // keeps their designs alive
+  Matrix scores_;
+  std::vector<Tile> descent_tiles_;  // by group of columns, then by row
+  Matrix descent_;                   // only for designs without hats
+  std::vector<Matrix> direction_values_;
 };
 
 }  // namespace cwboost

@@ -1,23 +1,11 @@
 #pragma once
 
-#include <optional>
-
-#include "learner/learner.h"
-#include "learner/monotone.h"
+#include "learner/system.h"
 
 namespace cwboost {
 
-/// Learners of different flexibility on one design, whose functions sum to one in every row.
-struct MenuSpec {
-  std::shared_ptr<const Banded> penalty;
-  std::vector<double> dfs;  ///< increasing
-  Matrix plain;             ///< if not empty, also an unpenalised fit of these few functions
-  int monotone = 0;
-  Index ordered = 0;
-  double priority = 1;  ///< multiplies the merits
-};
-
-/// Ranks those learners by their penalised gain over the gain that pure noise would give them.
+/// A term's learners of different flexibility, ranked by their penalised gain over the gain that
+/// pure noise would give them.
 class Menu {
  public:
   struct Offer {
@@ -25,34 +13,37 @@ class Menu {
     Index item = 0;
   };
 
-  Menu(MenuSpec spec, const Banded& gram);
-  /// Follows a new curvature. Each λ stays, so rows that are already well fitted count for less.
-  void refresh(const Banded& gram);
+  /// The spec must outlive the menu.
+  Menu(const LearnerSpec& spec, const GramPtr& gram);
 
-  Index size() const { return spec_.penalty->size(); }
-  bool monotone() const { return spec_.monotone != 0; }
-  /// The best item for each fold. Both arguments have `scores` columns for each fold.
-  std::vector<Offer> offers(const MatrixView& z, const MatrixView& current, Index scores) const;
-  /// The item's fit for one fold. If monotone, `current` + the fit is in order.
-  Matrix fit(Index item, const MatrixView& z, const MatrixView& current) const;
-  /// The highest merit, over all of z's columns, as a normal score. `precision` is 1 / dispersion.
-  double surprise(const MatrixView& z, double precision) const;
+  /// Follows a new curvature. Each λ stays, so rows that are already well fitted count for less.
+  void refresh(const GramPtr& gram);
+
+  /// The best item for each fold. Both matrices have `scores` columns for each fold. A gain is
+  /// divided by the noise's to the power `parsimony`.
+  std::vector<Offer> offers(const MatrixView& z, const MatrixView& current, Index scores,
+                            double parsimony) const;
+  /// The item's fits. If monotone, `current` + the fit is in order.
+  Matrix fit(Index item, const MatrixView& z, const MatrixView& current) const {
+    return items_[item].system.fit(z, current);
+  }
+  /// For each fold, the highest merit as a normal score. `z` is in units of the noise.
+  Vector score_tests(const MatrixView& z, Index scores) const;
 
  private:
   struct Item {
+    PenalisedSystem system;
     bool plain;
-    double lambda;
-    double hat_trace;
-    double noise_gain = 1;
-    std::optional<BandedSolver> solver{};
-    std::optional<MonotoneSolver> constrained{};
+    double noise_gain;
   };
 
-  void factorise(const Banded& gram);
-  /// The penalised gain for each column of z, without any constraint.
-  Vector free_gains(const Item& item, const MatrixView& z) const;
+  using Equations = std::shared_ptr<const NormalEquations>;
+  void add(const Equations& equations, double lambda, bool plain, std::optional<double> hat_trace);
+  Equations plain_equations() const;
 
-  MenuSpec spec_;
+  const LearnerSpec* spec_;
+  GramPtr gram_;
+  Vector mass_;
   std::vector<Item> items_;
 };
 

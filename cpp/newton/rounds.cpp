@@ -4,278 +4,231 @@
 #include <cmath>
 
 #include "common/parallel.h"
+#include "newton/menu.h"
 
 namespace cwboost {
 namespace {
 
-constexpr Index most_rounds = 400;
-/// How many designs may move in one round.
-constexpr Index most_active = 48;
-
-/// The fit ends after so many rounds that lower the test risk by less than this share.
-constexpr Index patience = 6;
-constexpr double least_progress = 1e-4;
 /// The threshold stays above this share of the best merit, or a fit that lags would lose sparsity.
 constexpr double reach = 0.1;
+/// A smoothed gradient may lead this far uphill in the exact risk, on the way down.
+constexpr double smoothed_allowance = 0.25;
 
 /// A smoothed loss narrows as the rounds go by. Any narrower, and it would amplify rounding errors.
-double progress_at(Index round) { return std::min(round * round / 8.0, 15.0); }
+double progress_at(Index round) { return std::min(round * round / 4.0, 15.0); }
 
-/// Every design's menu, and where its coefficients lie.
-class Menus {
- public:
-  Menus(const std::vector<MenuSpec>& specs, const std::vector<Banded>& grams, Index stacked_rows)
-      : menus_(specs.size()) {
-    require(!specs.empty() && specs.size() == grams.size(), "each design needs a menu");
-    for (const Banded& gram : grams) {
-      starts_.push_back(starts_.back() + gram.size());
-      cost_ += 4.0 * gram.band.size() / length(grams);
-    }
-    require(starts_.back() == stacked_rows, "the coefficients have the wrong shape");
-    parallel_for(count(), 50 * cost_, [&](Index j) { menus_[j].emplace(specs[j], grams[j]); });
-  }
-
-  void refresh(const std::vector<Banded>& grams) {
-    parallel_for(count(), 15 * cost_, [&](Index j) { menus_[j]->refresh(grams.at(j)); });
-  }
-
-  Index count() const { return length(menus_); }
-  const Menu& operator[](Index j) const { return *menus_[j]; }
-  auto part(auto& stacked, Index j) const {
-    return stacked.middleRows(starts_[j], menus_[j]->size());
-  }
-
-  /// By design, then by fold.
-  std::vector<std::vector<Menu::Offer>> offers(const Matrix& z, const Matrix& current,
-                                               Index scores) const {
-    std::vector<std::vector<Menu::Offer>> offers(count());
-    parallel_for(count(), 500 + 2 * cost_, [&](Index j) {
-      offers[j] = menus_[j]->offers(part(z, j), part(current, j), scores);
-    });
-    return offers;
-  }
-
- private:
-  std::vector<std::optional<Menu>> menus_;
-  std::vector<Index> starts_{0};
-  double cost_ = 500;
-};
-
-/// Minimises ½α'Mα − pull'α over 0 ≤ α ≤ most by coordinate descent; α₀, the intercept's, is free.
-Vector step_lengths(const Matrix& curvature, Vector pull, const Vector& most, double damping) {
-  Vector lengths = Vector::Zero(pull.size());
-  double total_gain = 0;
-  for (int sweep = 0; sweep < 40; ++sweep) {
-    double gain = 0;
-    for (Index a = 0; a < pull.size(); ++a) {
-      const double own = curvature(a, a), extra = a == 0 ? 0 : damping * own;
-      if (!(own > 0)) continue;
-      const double free = lengths[a] + (pull[a] - extra * lengths[a]) / (own + extra);
-      const double change = (a == 0 ? free : std::clamp(free, 0.0, most[a])) - lengths[a];
-      lengths[a] += change;
-      pull -= change * curvature.col(a);
-      gain += change * change * own;
-    }
-    total_gain += gain;
-    if (gain <= 1e-6 * total_gain) break;
-  }
-  return lengths;
+/// Roughly the nanoseconds that a solve takes for one of the terms.
+double solve_cost(const Lockstep& at) {
+  double entries = 0;
+  for (Index j = 0; j < at.stack.count(); ++j) entries += at.gram(j)->band.size();
+  return 300 + 2 * entries / at.stack.count();
 }
 
 class Rounds {
  public:
-  Rounds(RowSums& rows, const std::vector<MenuSpec>& specs, Matrix coefficients,
-         const RoundOptions& options)
-      : rows_(rows),
+  Rounds(const FoldProblem& problem, const RoundOptions& options)
+      : terms_(problem.terms),
         options_(options),
-        coefficients_(std::move(coefficients)),
-        adaptive_(rows.adapt(coefficients_, progress_at(options.rounds_before))),
-        menus_(specs, rows.grams(coefficients_), coefficients_.rows()),
-        slopes_(rows.slopes(coefficients_)),
-        folds_(coefficients_.cols() / options.scores),
-        drops_(Matrix::Zero(menus_.count(), folds_)) {}
+        adaptive_(problem.rows.adapt(problem.coefficients, progress_at(options.rounds_before))),
+        at_(problem, false),
+        cost_(solve_cost(at_)),
+        menus_(terms_.size()),
+        drops_(Matrix::Zero(length(terms_), at_.folds())) {
+    parallel_for(length(terms_), 100 * cost_,
+                 [&](Index j) { menus_[j].emplace(terms_[j].spec, at_.gram(j)); });
+  }
 
   RoundsResult run() {
-    RoundsResult result{{summary()}, coefficients_};
+    RoundsResult result{{summary()}, at_.coefficients, drops_};
     const double first = result.rounds[0].test_risk;
     Index best = 0, last_advance = 0;
-    double at_last_advance = first;
-    for (Index round = 1; round <= most_rounds && round - last_advance <= patience; ++round) {
+    double at_last_advance = first, previous = first;
+    for (Index round = 1; round <= options_.most_rounds; ++round) {
       checkpoint();
       refresh(round);
       if (!step()) break;
       result.rounds.push_back(summary());
       const double risk = result.rounds.back().test_risk;
-      if (!(risk < result.rounds[best].test_risk)) continue;
-      best = round;
-      result.fold_coefficients = coefficients_;
-
-      // Progress is judged against what has been gained, or what is left if that is less.
-      if (at_last_advance - risk > least_progress * std::min(first - risk, std::abs(risk))) {
-        last_advance = round;
-        at_last_advance = risk;
+      if (risk < result.rounds[best].test_risk) {
+        best = round;
+        result.coefficients = at_.coefficients;
+        result.drops = drops_;
       }
-      if (std::abs(risk) < 1e-9 * (first - risk)) break;
+      // Progress is judged against what has been gained, or what is left if that is less. A path
+      // that began by rising, as that of a smoothed loss can, goes on for as long as it falls.
+      const double least = options_.least_progress * std::min(first - risk, std::abs(risk));
+      if (best == round ? at_last_advance - risk > least : best == 0 && risk < previous) {
+        last_advance = round;
+        at_last_advance = std::min(risk, first);
+      }
+      previous = risk;
+      if (round - last_advance >= options_.patience + 2 * adaptive_ ||
+          std::abs(risk) < 1e-9 * (first - risk) ||
+          result.rounds.back().train_risk < options_.least_risk)
+        break;
     }
     result.rounds.resize(best + 1);
     return result;
   }
 
  private:
-  auto fold_of(auto& stacked, Index fold) const {
-    return stacked.middleCols(fold * options_.scores, options_.scores);
-  }
-
   Round summary() const {
-    const Index kept = options_.refit ? 1 : folds_;
-    Round round{Matrix::Zero(coefficients_.rows(), options_.scores),
-                drops_.rightCols(kept).rowwise().sum(), slopes_.train_risk.tail(kept).sum(),
-                slopes_.test_risk.sum()};
-    // As differences from one fold, so that what all folds agree on stays exact.
-    const auto last = fold_of(coefficients_, folds_ - 1);
-    for (Index f = folds_ - kept; f < folds_; ++f)
-      round.coefficients += fold_of(coefficients_, f) - last;
-    round.coefficients = last + round.coefficients / kept;
-    return round;
+    const Index last = at_.folds() - 1;
+    return {at_.fold_of(at_.coefficients, last), at_.slopes.train_risk[last],
+            at_.slopes.test_risk.sum()};
   }
 
   void refresh(Index round) {
     if (adaptive_ && round % 2 == 0) {
-      rows_.adapt(coefficients_, progress_at(options_.rounds_before + round));
-      slopes_ = rows_.slopes(coefficients_);
+      at_.problem.rows.adapt(at_.coefficients, progress_at(options_.rounds_before + round));
+      at_.jump(at_.coefficients);
       threshold_ = infinity;
     }
     // The menus only shape the directions, so a curvature that is somewhat out of date will do.
-    const bool due = round >= 4 && std::has_single_bit(static_cast<std::size_t>(round));
-    if (due && !options_.constant_curvature) menus_.refresh(rows_.grams(coefficients_));
+    const bool due = round >= (options_.rounds_before ? 8 : 4) &&
+                     std::has_single_bit(static_cast<std::size_t>(round));
+    if (!due || at_.problem.constant_curvature) return;
+    at_.renew_grams();
+    parallel_for(length(terms_), 30 * cost_, [&](Index j) { menus_[j]->refresh(at_.gram(j)); });
   }
 
-  /// The intercept and the designs with the highest merits above the threshold. Where that leaves
+  /// By term and fold. Merits are on the scale of the last fold, whatever a fold's rows.
+  std::vector<std::vector<Menu::Offer>> all_offers() const {
+    std::vector<std::vector<Menu::Offer>> offers(terms_.size());
+    const Vector mass = at_.slopes.mass.reshaped(at_.scores, at_.folds()).colwise().sum();
+    parallel_for(length(terms_), 3 * cost_ * tile_groups(at_.coefficients.cols()), [&](Index j) {
+      offers[j] =
+          menus_[j]->offers(at_.stack.part(at_.slopes.z, j), at_.stack.part(at_.coefficients, j),
+                            at_.scores, options_.parsimony);
+      for (Index f = 0; f < at_.folds(); ++f)
+        offers[j][f].merit *=
+            mass[f] > 0 ? at_.problem.priorities(j, f) * mass[at_.folds() - 1] / mass[f] : 0;
+    });
+    return offers;
+  }
+
+  /// The mandatory terms, and those with the highest merits above the threshold. Where that leaves
   /// some out, `threshold` rises to the best of those.
   std::vector<Index> choose(const std::vector<std::vector<Menu::Offer>>& offers, Index fold,
                             double& threshold) const {
     const auto merit = [&](Index j) { return offers[j][fold].merit; };
     std::vector<Index> active;
-    for (Index j = 1; j < menus_.count(); ++j) {
-      if (merit(j) > threshold) active.push_back(j);
+    for (Index j = 0; j < length(terms_); ++j) {
+      if (!terms_[j].mandatory && merit(j) > threshold) active.push_back(j);
     }
     std::ranges::stable_sort(active, std::greater{}, merit);
-    if (length(active) > most_active) {
-      threshold = std::min(merit(active[most_active]), options_.decay * merit(active[0]));
-      active.resize(most_active);
+    if (length(active) > options_.most_active) {
+      threshold = std::min(merit(active[options_.most_active]), options_.decay * merit(active[0]));
+      active.resize(options_.most_active);
     }
-    active.push_back(0);
+    for (Index j = 0; j < length(terms_); ++j) {
+      if (terms_[j].mandatory) active.push_back(j);
+    }
     std::ranges::sort(active);
     return active;
   }
 
+  /// Each active term's best fit, and zeros for the others.
+  Matrix fits(const std::vector<std::vector<Menu::Offer>>& offers,
+              const FoldRows::Active& active) const {
+    Matrix directions(at_.coefficients.rows(), at_.coefficients.cols());
+    parallel_for(length(terms_), 2 * cost_ * tile_groups(directions.cols()), [&](Index j) {
+      auto own = at_.stack.part(directions, j);
+      own.setZero();
+      std::map<Index, Matrix> by_item;
+      for (Index f = 0; f < at_.folds(); ++f) {
+        if (!std::ranges::binary_search(active[f], j)) continue;
+        Matrix& all = by_item[offers[j][f].item];
+        if (!all.size()) {
+          all = menus_[j]->fit(offers[j][f].item, at_.stack.part(at_.slopes.z, j),
+                               at_.stack.part(at_.coefficients, j));
+        }
+        at_.fold_of(own, f) = at_.fold_of(all, f);
+        // The intercept must be free to make up for the others' steps, even with no slope itself.
+        if (j == 0 && (at_.scores == 1 || at_.fold_of(own, f).isZero(0)))
+          at_.fold_of(own, f).setOnes();
+      }
+    });
+    return directions;
+  }
+
   bool step() {
-    const auto offers = menus_.offers(slopes_.z, coefficients_, options_.scores);
+    const auto offers = all_offers();
+    const Index folds = at_.folds();
     double highest = 0;
-    for (Index fold = 0; fold < folds_; ++fold) {
+    for (Index f = 0; f < folds; ++f) {
       double best = 0;
-      for (Index j = 1; j < menus_.count(); ++j) best = std::max(best, offers[j][fold].merit);
-      highest += best / folds_;
+      for (Index j = 0; j < length(terms_); ++j)
+        best = terms_[j].mandatory ? best : std::max(best, offers[j][f].merit);
+      highest += best / folds;
     }
     if (!(highest > 0 && std::isfinite(highest))) return false;
     threshold_ = std::max(options_.decay * std::min(threshold_, highest), reach * highest);
 
-    Matrix directions = Matrix::Zero(coefficients_.rows(), coefficients_.cols());
-    RowSums::Active active(folds_);
-    std::vector<Vector> slopes(folds_), pulls(folds_), limits(folds_);
-    parallel_for(folds_, 2.0 * coefficients_.rows(), [&](Index fold) {
-      double threshold = threshold_;
-      active[fold] = choose(offers, fold, threshold);
-      const Index count = length(active[fold]);
-      slopes[fold] = pulls[fold] = limits[fold] = Vector(count);
-      const auto z = fold_of(slopes_.z, fold), current = fold_of(coefficients_, fold);
-      auto direction = fold_of(directions, fold);
+    FoldRows::Active active(folds);
+    std::vector<double> thresholds(folds, threshold_);
+    for (Index f = 0; f < folds; ++f) active[f] = choose(offers, f, thresholds[f]);
+    Matrix directions = fits(offers, active), drops = Matrix::Zero(drops_.rows(), folds);
+    const std::vector<Matrix> curvatures = at_.curvatures(directions, active);
+    parallel_for(folds, 10'000, [&](Index f) {
+      const Index count = length(active[f]);
+      auto direction = at_.fold_of(directions, f);
+      Vector slopes(count), pulls(count), least(count), most(count);
+      Matrix damped = curvatures[f];
       for (Index a = 0; a < count; ++a) {
-        const Index j = active[fold][a];
-        const Menu::Offer& offer = offers[j][fold];
-        menus_.part(direction, j) =
-            menus_[j].fit(offer.item, menus_.part(z, j), menus_.part(current, j));
-        // The intercept must be free to make up for the others' steps, even with no slope itself.
-        if (j == 0 && direction.row(0).isZero(0)) direction.row(0).setOnes();
-        slopes[fold][a] = menus_.part(direction, j).cwiseProduct(menus_.part(z, j)).sum();
+        const Index j = active[f][a];
+        const Term& term = terms_[j];
+        slopes[a] = at_.stack.part(direction, j)
+                        .cwiseProduct(at_.stack.part(at_.fold_of(at_.slopes.z, f), j))
+                        .sum();
         // Merit is quadratic in the slope, so this share of the slope is to remain.
-        const double remaining = j == 0 ? 0 : std::sqrt(threshold / offer.merit);
-        pulls[fold][a] = slopes[fold][a] * (1 - remaining);
-        limits[fold][a] = menus_[j].monotone() ? 1 : infinity;
+        const double remaining = term.mandatory ? 0 : std::sqrt(thresholds[f] / offers[j][f].merit);
+        pulls[a] = slopes[a] * (1 - remaining);
+        least[a] = term.mandatory && !term.spec.monotone ? -infinity : 0;
+        most[a] = term.spec.monotone ? 1 : infinity;
+        if (!term.mandatory) damped(a, a) *= 1 + options_.damping;
       }
+      const Vector lengths = bounded_lengths(damped, pulls, least, most);
+      drops(active[f], f) = lengths.cwiseProduct(slopes - 0.5 * curvatures[f] * lengths);
+      for (Index a = 0; a < count; ++a) at_.stack.part(direction, active[f][a]) *= lengths[a];
     });
-
-    const std::vector<Matrix> curvatures = rows_.curvatures(coefficients_, directions, active);
-    Matrix drops = Matrix::Zero(drops_.rows(), folds_);
-    for (Index fold = 0; fold < folds_; ++fold) {
-      const Matrix& curvature = curvatures.at(fold);
-      require(curvature.rows() == length(active[fold]), "a curvature has the wrong shape");
-      const Vector lengths = step_lengths(curvature, pulls[fold], limits[fold], options_.damping);
-      drops(active[fold], fold) = lengths.cwiseProduct(slopes[fold] - 0.5 * curvature * lengths);
-      auto direction = fold_of(directions, fold);
-      for (Index a = 0; a < lengths.size(); ++a)
-        menus_.part(direction, active[fold][a]) *= lengths[a];
-    }
-    advance(directions, drops);
+    drops_ +=
+        drops *
+        at_.advance(std::move(directions), adaptive_ ? smoothed_allowance : 1e-9).asDiagonal();
     return true;
   }
 
-  /// Takes the change, cut back in any fold where the true risk rises.
-  void advance(Matrix& change, const Matrix& drops) {
-    constexpr int attempts = 8;
-    RowSums::Slopes next;
-    for (int attempt = 0; attempt <= attempts; ++attempt) {
-      next = rows_.slopes(coefficients_ + change);
-      bool settled = true;
-      for (Index fold = 0; fold < folds_ && attempt < attempts; ++fold) {
-        const double before = slopes_.train_risk[fold];
-        // A smoothed gradient may lead slightly uphill in the exact risk, on the way down.
-        const double allowance = (adaptive_ ? 0.25 : 1e-9) * std::abs(before);
-        if (next.train_risk[fold] <= before + allowance) continue;
-        fold_of(change, fold) *= attempt + 1 < attempts ? 0.3 : 0;
-        settled = false;
-      }
-      if (settled) break;
-    }
-    coefficients_ += change;
-    for (Index fold = 0; fold < folds_; ++fold) {
-      const double predicted = drops.col(fold).sum();
-      const double actual = slopes_.train_risk[fold] - next.train_risk[fold];
-      if (predicted > 0) drops_.col(fold) += drops.col(fold) * (actual / predicted);
-    }
-    slopes_ = std::move(next);
-  }
-
-  RowSums& rows_;
+  const std::vector<Term>& terms_;
   RoundOptions options_;
-  Matrix coefficients_;
   bool adaptive_;
-  Menus menus_;
-  RowSums::Slopes slopes_;
-  Index folds_;
-  Matrix drops_;  // by design and fold
+  Lockstep at_;
+  double cost_;
+  std::vector<std::optional<Menu>> menus_;
+  Matrix drops_;
   double threshold_ = infinity;
 };
 
 }  // namespace
 
-RoundsResult run_rounds(RowSums& rows, const std::vector<MenuSpec>& specs, Matrix coefficients,
-                        const RoundOptions& options) {
-  return Rounds(rows, specs, std::move(coefficients), options).run();
+RoundsResult run_rounds(const FoldProblem& problem, const RoundOptions& options) {
+  return Rounds(problem, options).run();
 }
 
-Vector surprises(RowSums& rows, const std::vector<MenuSpec>& specs, const Matrix& coefficients,
-                 const RoundOptions& options) {
-  rows.adapt(coefficients, progress_at(options.rounds_before));
-  const Menus menus(specs, rows.grams(coefficients), coefficients.rows());
-  const Matrix z = rows.slopes(coefficients).z;
-  const Vector noise = rows.noise(coefficients);
-  require(noise.size() == 2, "the noise has the wrong shape");
-  const double precision = noise[0] > 0 ? noise[1] / noise[0] : 0;
-  Vector result(menus.count());
-  for (Index j = 0; j < menus.count(); ++j)
-    result[j] = menus[j].surprise(menus.part(z, j), precision);
-  return result;
+Matrix score_tests(const FoldProblem& problem, double dispersion) {
+  const Lockstep at(problem, false);
+  Vector units(at.coefficients.cols());
+  for (Index f = 0; f < at.folds(); ++f) {
+    double scale = 0;
+    for (Index k = 0; k < at.scores; ++k) scale += at.gram_scale(f * at.scores + k) / at.scores;
+    units.segment(f * at.scores, at.scores)
+        .setConstant(dispersion > 0 ? 1 / std::sqrt(scale * dispersion) : 0);
+  }
+  Matrix tests(at.stack.count(), at.folds());
+  parallel_for(tests.rows(), 60 * solve_cost(at), [&](Index j) {
+    const Matrix z = at.stack.part(at.slopes.z, j) * units.asDiagonal();
+    tests.row(j) = Menu(problem.terms[j].spec, at.gram(j)).score_tests(z, at.scores);
+  });
+  return tests;
 }
 
 }  // namespace cwboost

@@ -1,43 +1,43 @@
 #pragma once
 
-#include "newton/menu.h"
-#include "newton/row_sums.h"
+#include "newton/lockstep.h"
 
 namespace cwboost {
 
 struct RoundOptions {
-  Index scores = 1;
-  bool constant_curvature = false;
-  /// The last fold has all the rows and is the model; the others only choose the stop.
-  bool refit = false;
   Index rounds_before = 0;  ///< in earlier stages of the same fit
   double damping = 0;       ///< spreads a step over correlated directions, as a ridge does
-  double decay = 0.75;      ///< of the merit threshold, in each round
+  double decay = 0.6;       ///< of the merit threshold, in each round
+  double parsimony = 1;     ///< above 1, flexible learners must show more than their share
+  Index most_active = 48;   ///< competing terms that move in one round
+  Index most_rounds = 400;
+  /// The fit ends after so many rounds that lower the test risk by less than that share.
+  Index patience = 3;
+  double least_progress = 1e-4;
+  double least_risk = -infinity;  ///< it ends too once the last fold's training risk is below this
 };
 
-/// The state after a round. `coefficients` are the model's: the folds' mean, or the refit's.
+/// The last fold after a round, and the pooled risk on held-out rows.
 struct Round {
   Matrix coefficients;
-  Vector drops;  ///< by design, the fall in summed training risk so far
   double train_risk, test_risk;
 };
 
 struct RoundsResult {
   std::vector<Round> rounds;  ///< from the start to the lowest test risk
-  Matrix fold_coefficients;   ///< at the last of them
+  /// At the last of them: all folds' coefficients, and terms × folds of the fall in training risk.
+  Matrix coefficients, drops;
 };
 
-/// Boosts all folds in lockstep from `coefficients`, until their pooled test risk stops falling.
+/// Boosts all folds in lockstep, until their pooled test risk stops falling.
 ///
 /// A round fits every learner to the gradient, then moves along the best fits at once, each until
 /// its merit has fallen to a threshold that sinks from round to round. That is where many small
-/// greedy steps would end, but it costs two passes over the rows and no cross-Gram block.
-/// Design 0 is the intercept.
-RoundsResult run_rounds(RowSums& rows, const std::vector<MenuSpec>& specs, Matrix coefficients,
-                        const RoundOptions& options);
+/// greedy steps would end, but it costs one pass over the rows and no cross-Gram block.
+RoundsResult run_rounds(const FoldProblem& problem, const RoundOptions& options);
 
-/// For each design, how far its best learner's merit lies above that of noise, as a normal score.
-Vector surprises(RowSums& rows, const std::vector<MenuSpec>& specs, const Matrix& coefficients,
-                 const RoundOptions& options);
+/// Terms × folds: how far a term's best learner's merit lies above that of noise, as a normal
+/// score. `dispersion` is the gradient's variance over the curvature.
+Matrix score_tests(const FoldProblem& problem, double dispersion);
 
 }  // namespace cwboost

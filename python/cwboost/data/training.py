@@ -43,7 +43,7 @@ class TrainingFeatures:
     ) -> list[_core.Margin]:
         """Each feature on an axis of that shape, or on its levels if it is a factor."""
         features = [self.features[name] for name in names]
-        shapes = [levels_shape(len(f.level_names)) if f.is_factor else shape for f in features]
+        shapes = [levels_shape(len(f.level_names)) if f.is_factor else _with_codes(shape, f) for f in features]
         inputs = [[self.columns[name]] for name in names]
         threads = self._threads(names)
         return _core.fit_margins(inputs, shapes, rule, inner_knots, self.weights, threads)
@@ -55,6 +55,12 @@ class TrainingFeatures:
 
     def _threads(self, names: Sequence[str]) -> int:
         return thread_count(self.n_jobs, self.table.rows * len(names))
+
+
+def _with_codes(shape: _core.AxisShape, feature: Feature) -> _core.AxisShape:
+    if not feature.special:
+        return shape
+    return _core.AxisShape(*shape.__reduce__()[1][:-1], special=list(feature.special))
 
 
 def levels_shape(count: int) -> _core.AxisShape:

@@ -16,7 +16,7 @@ from cwboost.data.training import TrainingFeatures
 from cwboost.model.terms import Input, Opaque, TermKind, Transform
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Plan:
     """A base-learner on its training rows: a design, or else an opaque learner and its columns."""
 
@@ -26,6 +26,17 @@ class Plan:
     spec: _core.LearnerSpec = field(default_factory=_core.LearnerSpec)
     opaque: Opaque | None = None
     columns: Sequence[Floats] = ()
+    #: It is fitted in full, and does not compete.
+    mandatory: bool = False
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(name for part in self.inputs for name in part.features)
+
+    @property
+    def size(self) -> int:
+        assert self.design is not None
+        return self.design.size
 
     @classmethod
     def on(cls, kind: TermKind, name: str, margin: _core.Margin, spec: _core.LearnerSpec) -> Plan:
@@ -61,6 +72,9 @@ class Plan:
         assert self.design is not None
         return _core.TermRows(self.design)
 
+    def engine_term(self) -> _core.Term:
+        return _core.Term(self.engine_rows(), self.spec, self.mandatory)
+
 
 class Baselearner(ABC):
     """The base of all base-learners. Each is a frozen dataclass of its parameters."""
@@ -79,6 +93,11 @@ class Baselearner(ABC):
 
         A group of several may name constant columns, which `data.features` lacks.
         """
+
+    def unpenalised_df(self, plan: Plan) -> int | None:
+        """If its smoothness was left at the default, so that the estimators may tune it: the
+        degrees of freedom that no penalty takes from the plan."""
+        return None
 
     def _numeric_features(
         self, data: TrainingFeatures, group: tuple[str, ...], *, positional: bool = False

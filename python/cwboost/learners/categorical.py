@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cwboost import _core
 from cwboost.base.checks import flag
@@ -40,6 +40,9 @@ class BaselearnerCategorical(Baselearner):
             Plan.on("category", n, m, self._spec(m.axis))
             for n, m in zip(names, margins, strict=True)
         ]
+
+    def unpenalised_df(self, plan: Plan) -> int | None:
+        return 2 if replace(self, intercept=False) == BaselearnerCategorical() else None
 
     def _spec(self, axis: _core.Axis) -> _core.LearnerSpec:
         if self.intercept:

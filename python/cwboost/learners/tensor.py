@@ -58,6 +58,14 @@ class BaselearnerTensor(Baselearner):
     def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         return [self._bind_pair(data, group) for group in groups]
 
+    def unpenalised_df(self, plan: Plan) -> int | None:
+        default = BaselearnerTensor()
+        return (
+            self.differences**2
+            if (self.df, self.penalty) == (default.df, default.penalty)
+            else None
+        )
+
     def _bind_pair(self, data: TrainingFeatures, pair: tuple[str, ...]) -> Plan:
         if len(pair) != 2:
             raise ValueError(f"BaselearnerTensor takes two features, not {listed(pair)}.")
@@ -77,7 +85,9 @@ class BaselearnerTensor(Baselearner):
             free.append(spline._unpenalised if name in numeric else 0)
         check_smoothing(self.penalty, self.df, prod(free))
         # The effects of being missing come on top of `df`.
-        of_missing = prod(f + m.axis.missing for f, m in zip(free, margins, strict=True))
+        of_missing = prod(
+            f + m.axis.size - m.axis.curve_size for f, m in zip(free, margins, strict=True)
+        )
         df = None if self.df is None else self.df + of_missing - prod(free)
         spec = _core.LearnerSpec(_core.tensor_penalty(*penalties), self.penalty, df)
         return Plan.product("interaction", names, margins, spec)

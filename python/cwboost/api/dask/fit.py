@@ -8,26 +8,32 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 
-from cwboost.api.estimators.arguments import record_names, training_table
+from cwboost.api.estimators.arguments import training_table
 from cwboost.api.estimators.base import SelfTuning
+from cwboost.api.estimators.statements import read_statements
 from cwboost.base.checks import warn
 from cwboost.base.runtime import check_jobs
 from cwboost.base.typing import Integers
 from cwboost.data.features import Notes
+from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import NONE, TrainingFeatures
-from cwboost.fitting.dask.folds import fold_rules
+from cwboost.fitting.dask.folds import Membership, fold_rules
 from cwboost.fitting.dask.partitions import header
-from cwboost.fitting.dask.rows import pair_rows
-from cwboost.fitting.dask.shard import Reader, Sample, merge_samples
+from cwboost.fitting.dask.rows import Rows, pair_rows
+from cwboost.fitting.dask.shard import Drawn, Reader, Shard, merge_samples
 from cwboost.fitting.dask.source import DaskSource
 from cwboost.fitting.dask.survey import merge_surveys, survey
+from cwboost.fitting.dask.vetting import vet_partitions
 from cwboost.fitting.tuning.axes import Axes
-from cwboost.fitting.tuning.recipe import run_recipe
+from cwboost.fitting.tuning.setting import Setting, threads_for
+from cwboost.fitting.tuning.sources import Sample, heaviest_held_out
+from cwboost.fitting.tuning.statements import with_special
 from cwboost.losses.base import Loss
-from cwboost.model.outcome import learn_outcome
+from cwboost.model.outcome import Outcome, learn_outcome
 
 #: The sample has at most so many rows and, down to a tenth of them, so many values.
 SAMPLE_ROWS = 100_000
@@ -43,46 +49,87 @@ def _sample_positions(counts: Sequence[int], features: int) -> list[Integers]:
     return [part - first for part, first in zip(parts, ends - counts, strict=True)]
 
 
-def _knot_rows(reader: Reader, sample: Sample, n_jobs: int | None) -> TrainingFeatures:
+def _with_extremes(
+    reader: Reader, drawn: Drawn, table: Table, n_jobs: int | None
+) -> tuple[Sample, Axes]:
     """The sample, and with no weight the extremes, so that the axes cover every row."""
-    weights = np.pad(sample.observed.weights, (0, 3))
-    data = TrainingFeatures(Table(np.empty((len(weights), 0))), weights, n_jobs)
+    extra, observed = (0, 3), drawn.observed
+    offset = np.pad(observed.offset, extra) if len(observed.offset) else NONE
+    padded = Observed(
+        np.pad(observed.y, (extra, (0, 0)), "edge"), np.pad(observed.weights, extra), offset
+    )
+    folds = Membership(
+        *(np.pad(side, ((0, 0), extra)) for side in (drawn.folds.train, drawn.folds.test))
+    )
+    data = TrainingFeatures(
+        Table(np.broadcast_to(0.0, (len(padded.y), len(table.names))), table.names),
+        padded.weights,
+        n_jobs,
+    )
     data.features = dict(reader.features)
     data.columns = {
-        name: np.concatenate([column, sample.extremes[name]])
-        for name, column in sample.columns.items()
+        name: np.concatenate([column, drawn.extremes[name]])
+        for name, column in drawn.columns.items()
     }
-    return data
+    shard = Shard(reader.outcome, padded, folds, reader.refit, reader.heaviest)
+    return shard.sample(threads_for(n_jobs, len(padded.y), len(data.features))), Axes(data)
 
 
-def fit_on_dask(estimator: SelfTuning, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-    columns = header(X)
-    table = Table(columns)
+def _exposed(outcome: Outcome, rows: Rows) -> Rows:
+    """With no weight on rows of no exposure, so that folds do not count them."""
+    if not rows.weights.any():
+        return rows
+    kept = outcome.observe(Table(rows.X), {rows.target: rows.y}, rows.weights).kept
+    return (
+        rows
+        if kept is None
+        else replace(rows, weights=rows.weights * np.isin(np.arange(len(rows.y)), kept))
+    )
+
+
+def on_dask(
+    estimator: SelfTuning, X: Any, y: Any, sample_weight: Any, groups: Any, loss: Any
+) -> Setting:
+    table, n_jobs = Table(header(X)), check_jobs(estimator.n_jobs)
     # This checks y and the columns; the rows are counted later.
     training_table(estimator, np.empty((1, len(table.positions))), y)
-    loss, n_jobs = estimator._loss(), check_jobs(estimator.n_jobs)
-    offset = None if estimator.offset is None else table.resolve(estimator.offset, "offset column")
-    names = [name for name in table.names if name != offset]
+    statements, offset, exposure = read_statements(estimator, table)
+    if isinstance(loss, Loss) and (not loss.adds_over_rows or loss.target_kind == "survival"):
+        raise ValueError(
+            f"{type(loss).__name__} cannot be fitted on Dask. Call .compute() on the data."
+        )
+    names = [name for name in table.names if name not in (offset, exposure)]
 
-    rows = pair_rows(X, y, sample_weight, groups).persist()
+    rows = pair_rows(X, y, sample_weight, groups)
+    if exposure is not None:
+        one_row = Table(pd.DataFrame({exposure: [1.0]}))
+        probe = learn_outcome(one_row, {"": pd.Series([1.0])}, loss, NONE, None, exposure=exposure)[
+            0
+        ]
+        rows = rows.map(partial(_exposed, probe))
+    rows = rows.persist()
     numeric_loss = loss if isinstance(loss, Loss) and not is_classifier(estimator) else None
     found = rows.map(partial(survey, names, numeric_loss)).merge(merge_surveys)
-    unit, notes = found.weight_unit(), Notes(other=found.notes)
-    unused = Table(np.empty((1, 0)))  # the offset is read on the workers
-    outcome = replace(learn_outcome(unused, found.targets, loss, NONE, None)[0], offset=offset)
-    reader = Reader(outcome, found.features(notes), unit)
-    recipe = estimator._recipe(table, reader.features, outcome, min(found.count, SAMPLE_ROWS))
-    rules, refit = fold_rules(estimator.cv, found.sizes, found.groups, estimator.random_state)
+    found.require_weight()
+    notes = Notes(other=found.notes)
+    unused = Table(np.empty((1, 0)))  # the offset and the exposure are read on the workers
+    outcome = learn_outcome(unused, found.targets, loss, NONE, None)[0]
+    outcome = replace(outcome, offset=offset, exposure=exposure)
+    features = with_special(found.features(notes), statements)
+    rows, found = vet_partitions(rows, found, features, estimator.cv, notes)
 
+    rules, refit = fold_rules(estimator.cv, found.sizes, found.groups, estimator.random_state)
     used = np.flatnonzero(found.sizes["count"]).tolist()
     filled, rules = rows.select(used), [rules[j] for j in used]
-    positions = _sample_positions(found.sizes["count"].iloc[used].tolist(), len(reader.features))
-    sample = filled.map(reader.sample, rules, positions).merge(merge_samples)
+    reader = Reader(outcome, features, refit)
+    totals = filled.map(reader.totals).sum()
+    factors = estimator.class_factors(outcome, lambda: totals)
+    factors = np.ones(len(totals)) if factors is None else factors
+    reader = replace(reader, scales=factors * (found.count / (factors @ totals)))
+    positions = _sample_positions(found.sizes["count"].iloc[used].tolist(), len(features))
+    drawn = filled.map(reader.sample, rules, positions).merge(partial(merge_samples, features))
     warn(notes.sentences())
 
-    source = DaskSource(filled, rules, refit, reader, sample)
-    weight = found.count if unit != 1 else found.sizes["weight"].sum()
-    axes = Axes(_knot_rows(reader, sample, n_jobs), weight)
-    stages = run_recipe(source, axes, list(reader.features), recipe)
-    estimator._adopt(source, stages, outcome, reader.features, table)
-    record_names(estimator, columns, table)
+    reader = replace(reader, heaviest=heaviest_held_out(drawn.observed.weights))
+    sample, axes = _with_extremes(reader, drawn, table, n_jobs)
+    return Setting(table, DaskSource(filled, rules, reader, sample, found.count), axes, statements)

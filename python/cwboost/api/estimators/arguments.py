@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cwboost.base.typing import Data
+from cwboost.data.containers import Records
 from cwboost.data.table import Table
 
 
@@ -25,7 +26,6 @@ class Columns:
 def set_columns(estimator: BaseEstimator, columns: Columns) -> None:
     """As if it had been fitted on them."""
     estimator.columns_, estimator.n_features_in_ = columns, len(columns.names)
-    estimator._column_names, estimator._fitted_on_array = columns.names, columns.from_array
     if not columns.from_array:
         estimator.feature_names_in_ = np.array(columns.names, object)
 
@@ -46,25 +46,25 @@ def record_names(estimator: BaseEstimator, X: Data, table: Table) -> None:
     """Set `n_features_in_` and `feature_names_in_`. Do so last: a failed fit changes nothing."""
     validate_data(estimator, _named(X, table), skip_check_array=True)
     estimator.columns_ = Columns(table.names, table.is_array)
-    estimator._column_names = table.names
-    estimator._fitted_on_array = table.is_array
 
 
 def _named(X: Data, table: Table) -> Any:
     """What scikit-learn's rules on names should see. They refuse a mix of text and other names."""
     if table.is_array:
         return np.empty((0, len(table.positions)))
-    mixed = isinstance(X, pd.DataFrame) and X.columns.inferred_type.startswith("mixed")
-    return pd.DataFrame(columns=table.names) if mixed else X
+    plain = isinstance(X, pd.DataFrame) and not X.columns.inferred_type.startswith("mixed")
+    return X if plain else pd.DataFrame(columns=table.names)
 
 
 def prediction_table(estimator: BaseEstimator, X: Data) -> Table:
     """X under the training names. Named columns must be the same ones in the same order."""
-    if not hasattr(estimator, "_column_names"):
-        check_is_fitted(estimator, "_column_names")
-    table, names = Table(X), estimator._column_names
-    if table.names == names and table.is_array == estimator._fitted_on_array:
+    if not hasattr(estimator, "columns_"):
+        check_is_fitted(estimator, "columns_")
+    table, names = Table(X), estimator.columns_.names
+    if table.names == names and table.is_array == estimator.columns_.from_array:
+        return table
+    if isinstance(table.container, Records):  # a dict has no order of columns
         return table
     validate_data(estimator, _named(X, table), reset=False, skip_check_array=True)
     # scikit-learn overlooks names that are not text, but here they are names too.
-    return Table(X, names) if table.is_array or estimator._fitted_on_array else table
+    return Table(X, names) if table.is_array or estimator.columns_.from_array else table

@@ -11,29 +11,57 @@ from sklearn.base import RegressorMixin
 from cwboost.api.estimators.base import SelfTuning
 from cwboost.api.model import Model
 from cwboost.base.typing import Data, Floats, Name
+from cwboost.learners.base import Baselearner
 from cwboost.losses.base import Loss
 from cwboost.losses.lookup import BY_NAME, as_loss
 
 
+_SUITED = {"classes": "CWBoostClassifier", "survival": "CWBoostSurvival", "curve": "Compboost"}
+
+
+def as_number_loss(given: Loss | str) -> Loss:
+    loss = as_loss(given).for_numbers()
+    if loss.target_kind != "number":
+        other = _SUITED[loss.target_kind]
+        raise ValueError(f"A regressor cannot use {type(loss).__name__}. Use {other}.")
+    return loss
+
+
 class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
-    """An additive model with pairwise interactions that needs no tuning.
+    """An additive model with interactions that needs no tuning.
 
     Parameters
     ----------
     loss
         A loss of one numeric target, or its name, such as `"poisson"`.
-    interactions
-        `"auto"`, the most pairs to take (0 for main effects only), or pairs of column names.
-        Pairs are kept only if they lower the held-out risk.
-    monotone
-        Maps features to 1 (rising) or -1 (falling). It holds for the whole prediction, so these
-        features join no pair.
+    terms
+        Maps a column, or a tuple of them, to a base-learner that replaces the automatic term. Its
+        smoothness tunes itself unless `df` or `penalty` is given.
+    mandatory
+        Features that are fitted in full and never shrunk: as a line, as a factor, or as in `terms`.
+    exposure
+        A column of X, not logged, to which the target is proportional.
     offset
-        A column of X that is added to the score, such as the log of an exposure.
+        A column of X that is added to the score.
+    special
+        Maps features to codes, such as -999, that get effects of their own outside the curve.
+    fixed
+        Maps features to given effects on the score: a dict by level or value, or a slope.
+    monotone
+        Maps numeric features or ordered categoricals to 1 (rising) or -1 (falling). It holds for
+        the whole prediction, so these features join no interaction.
+    interactions
+        `"auto"`, the most pairs to take (0 for main effects only), or pairs and triples of columns.
+        They are kept only if they lower the held-out risk.
+    exclude_interactions
+        Features, and tuples of them, that no automatic interaction may hold.
+    max_order
+        The most features in an automatic interaction, up to 3.
+    link
+        For squared error, `"log"` makes effects multiply, and `"auto"` lets held-out error choose.
     cv
-        The number of shuffled folds, or any scikit-learn splitter. The folds are boosted together,
-        stopped on their held-out risk and averaged. A splitter that is no partition of the rows
-        only chooses the stop for a fit on all of them.
+        The number of shuffled folds, or any scikit-learn splitter. Held-out rows choose the stop
+        and judge each stage; the model itself is fitted to all rows.
     n_jobs
         Threads; by default all cores. Results do not depend on it.
     random_state
@@ -59,17 +87,33 @@ class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
         self,
         loss: Loss | str = "quadratic",
         *,
-        interactions: str | int | Sequence[tuple[Name, Name]] = "auto",
-        monotone: Mapping[Name, int] | None = None,
+        terms: Mapping[Any, Baselearner] | None = None,
+        mandatory: Sequence[Name] | None = None,
+        exposure: Name | None = None,
         offset: Name | None = None,
+        special: Mapping[Name, Any] | None = None,
+        fixed: Mapping[Name, Any] | None = None,
+        monotone: Mapping[Name, int] | None = None,
+        interactions: str | int | Sequence[Sequence[Name]] = "auto",
+        exclude_interactions: Sequence[Any] | None = None,
+        max_order: int = 3,
+        link: str = "identity",
         cv: Any = 5,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.loss = loss
-        self.interactions = interactions
-        self.monotone = monotone
+        self.terms = terms
+        self.mandatory = mandatory
+        self.exposure = exposure
         self.offset = offset
+        self.special = special
+        self.fixed = fixed
+        self.monotone = monotone
+        self.interactions = interactions
+        self.exclude_interactions = exclude_interactions
+        self.max_order = max_order
+        self.link = link
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -82,11 +126,7 @@ class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
         return tags
 
     def _loss(self) -> Loss:
-        loss = as_loss(self.loss)
-        if loss.target_kind != "number":
-            other = "CWBoostClassifier" if loss.target_kind == "classes" else "Compboost"
-            raise ValueError(f"CWBoostRegressor cannot use {type(loss).__name__}. Use {other}.")
-        return loss
+        return as_number_loss(self.loss)
 
     def predict(self, X: Data) -> Floats:
         """The predicted means, or whatever else the loss estimates."""

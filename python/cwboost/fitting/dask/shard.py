@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from cwboost import _core
 from cwboost.base.typing import Floats, Integers
 from cwboost.data.features import Feature, Notes, read_features
+from cwboost.data.folds import Folds
 from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import NONE, constant_design
 from cwboost.fitting.dask.folds import Membership, Rule
 from cwboost.fitting.dask.rows import Rows
+from cwboost.fitting.tuning.sources import Sample
 from cwboost.model.outcome import Outcome
 from cwboost.model.terms import Input
 
@@ -24,7 +26,7 @@ from cwboost.model.terms import Input
 Layout: TypeAlias = list[list[int]]
 
 
-class Plan(NamedTuple):
+class Focus(NamedTuple):
     """The designs that are being fitted, and those of the fixed effects with their coefficients."""
 
     free: Layout
@@ -58,6 +60,8 @@ class Shard:
     outcome: Outcome
     observed: Observed
     folds: Membership
+    refit: bool
+    heaviest: float
     margins: Sequence[PackedMargin] = ()
 
     def __sizeof__(self) -> int:
@@ -66,10 +70,6 @@ class Shard:
         arrays: list[Any] = [observed.y, observed.weights, observed.offset, folds.train, folds.test]
         arrays += [array for margin in self.margins for array in (margin.cells, margin.values)]
         return int(sum(array.nbytes for array in arrays))
-
-    @property
-    def loss(self) -> _core.Loss:
-        return self.outcome.loss.engine(self.outcome.classes, "auto")
 
     def designs(self, layout: Layout) -> list[_core.Design]:
         margins = {j: self.margins[j].unpack() for j in set().union(*layout)}
@@ -80,16 +80,18 @@ class Shard:
             for block in layout
         ]
 
-    def sums(self, plan: Plan) -> _core.FoldRows:
-        observed, weights = self.observed, self.observed.all_weights
-        folds = [
-            _core.Resample(weights * train, np.flatnonzero(test))
-            for train, test in zip(self.folds.train, self.folds.test, strict=True)
-        ]
-        designs = self.designs(plan.free + plan.fixed)
-        free, fixed = designs[: len(plan.free)], designs[len(plan.free) :]
-        sums = _core.FoldRows(free, self.loss, observed.engine(), observed.offset, folds)
-        sums.add_fixed(fixed, plan.coefficients)
+    def sample(self, threads: int = 1) -> Sample:
+        weights = self.observed.all_weights
+        folds = Folds(
+            [weights * train for train in self.folds.train],
+            [np.flatnonzero(test) for test in self.folds.test],
+            self.refit,
+        )
+        return Sample(self.outcome, self.observed, folds, threads, self.heaviest)
+
+    def sums(self, focus: Focus) -> _core.FoldRows:
+        designs, sums = self.designs(focus.free + focus.fixed), self.sample().engine
+        sums.focus(designs[: len(focus.free)], designs[len(focus.free) :], focus.coefficients)
         return sums
 
 
@@ -99,13 +101,31 @@ class Reader:
 
     outcome: Outcome
     features: Mapping[str, Feature]
-    weight_unit: float
+    #: As in `Folds`.
+    refit: bool
+    #: What weights are multiplied by, for each class or for all rows; and their cap when held out.
+    scales: Floats = field(default_factory=lambda: np.ones(1))
+    heaviest: float = np.inf
+
+    def _classes(self, observed: Observed) -> Integers:
+        return (
+            observed.y[:, 0].astype(int)
+            if self.outcome.classes is not None
+            else np.zeros(len(observed.y), int)
+        )
+
+    def totals(self, rows: Rows) -> Floats:
+        """The summed weight, by class if there are classes."""
+        observed = self.outcome.observe(Table(rows.X), {rows.target: rows.y}, rows.weights)
+        count = 1 if self.outcome.classes is None else len(self.outcome.classes)
+        return np.bincount(self._classes(observed), observed.all_weights, count).astype(float)
 
     def read(self, names: Sequence[str], rows: Rows, rule: Rule) -> tuple[Shard, dict[str, Floats]]:
         """A shard with no margins yet, and the named features."""
         table, notes = Table(rows.X), Notes()
-        observed = self.outcome.observe(
-            table, {rows.target: rows.y}, rows.weights / self.weight_unit
+        observed = self.outcome.observe(table, {rows.target: rows.y}, rows.weights)
+        observed = replace(
+            observed, weights=observed.all_weights * self.scales[self._classes(observed)]
         )
         folds = rule(rows, None if self.outcome.classes is None else observed.y[:, 0])
         features = [self.features[name] for name in names]
@@ -115,27 +135,30 @@ class Reader:
                 f"A column holds numbers here and labels elsewhere: {notes.unseen[0]}. "
                 "Give it one dtype in all partitions."
             )
-        return Shard(self.outcome, observed, folds), columns
+        return Shard(self.outcome, observed, folds, self.refit, self.heaviest), columns
 
     def shard(self, inputs: Sequence[Input], rows: Rows, rule: Rule) -> Shard:
         names = list(dict.fromkeys(name for part in inputs for name in part.features))
         bare, columns = self.read(names, rows, rule)
         return replace(bare, margins=[PackedMargin.locate(part, columns) for part in inputs])
 
-    def sample(self, rows: Rows, rule: Rule, chosen: Integers) -> Sample:
+    def sample(self, rows: Rows, rule: Rule, chosen: Integers) -> Drawn:
         shard, columns = self.read(list(self.features), rows, rule)
         observed = shard.observed
         offset = observed.offset[chosen] if len(observed.offset) else NONE
-        return Sample(
+        return Drawn(
             Observed(observed.y[chosen], observed.all_weights[chosen], offset),
             shard.folds.take(chosen),
             {name: column[chosen] for name, column in columns.items()},
-            {name: _extremes(column) for name, column in columns.items()},
+            {
+                name: _extremes(column, self.features[name].special)
+                for name, column in columns.items()
+            },
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Drawn:
     """The only rows that come to the client."""
 
     observed: Observed
@@ -145,13 +168,16 @@ class Sample:
     extremes: dict[str, Floats]
 
 
-def _extremes(column: Floats) -> Floats:
-    return np.array([np.fmin.reduce(column), np.fmax.reduce(column), column.max()])
+def _extremes(column: Floats, codes: Sequence[float] = ()) -> Floats:
+    regular = np.where(np.isin(column, codes), np.nan, column) if codes else column
+    ends = np.array([np.fmin.reduce(regular), np.fmax.reduce(regular), column.max()])
+    # A partition of codes alone has no ends, and no missing value either.
+    return np.where(np.isnan(ends), ends[2], ends)
 
 
-def merge_samples(samples: Sequence[Sample]) -> Sample:
+def merge_samples(features: Mapping[str, Feature], samples: Sequence[Drawn]) -> Drawn:
     names = samples[0].columns
-    return Sample(
+    return Drawn(
         Observed(
             np.concatenate([one.observed.y for one in samples]),
             np.concatenate([one.observed.weights for one in samples]),
@@ -162,5 +188,10 @@ def merge_samples(samples: Sequence[Sample]) -> Sample:
             np.hstack([one.folds.test for one in samples]),
         ),
         {name: np.concatenate([one.columns[name] for one in samples]) for name in names},
-        {name: _extremes(np.concatenate([s.extremes[name] for s in samples])) for name in names},
+        {
+            name: _extremes(
+                np.concatenate([s.extremes[name] for s in samples]), features[name].special
+            )
+            for name in names
+        },
     )

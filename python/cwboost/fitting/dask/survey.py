@@ -17,7 +17,7 @@ from dask.dataframe.dispatch import concat
 from cwboost.base.typing import Integers
 from cwboost.data.features import Feature, Notes, learn_features, read_features
 from cwboost.data.table import Table
-from cwboost.data.targets import are_counts, read_weights, sorted_order
+from cwboost.data.targets import read_weights, sorted_order
 from cwboost.data.values import factorize, kind_of
 from cwboost.fitting.dask.folds import bucket_sizes
 from cwboost.fitting.dask.rows import Rows
@@ -28,8 +28,7 @@ MOST_LEVELS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    #: A row for each partition: its `rows`, and of those with weight their `count`, their summed
-    #: `weight`, and whether the weights must be `rescaled`.
+    #: A row for each partition: its `rows`, and the `count` of those with weight.
     sizes: pd.DataFrame
     #: By column, its witnesses, and its numbers of them summed over partitions.
     witnesses: dict[str, pd.Series[Any]]
@@ -44,12 +43,10 @@ class Survey:
     def count(self) -> int:
         return int(self.sizes["count"].sum())
 
-    def weight_unit(self) -> float:
-        """What the weights are divided by, as in `read_weights`."""
+    def require_weight(self) -> None:
         if not self.sizes["rows"].any():
             raise ValueError("The data has no rows.")
-        read_weights(self.sizes["weight"], "sample_weight")  # refuses zeros throughout
-        return self.sizes["weight"].sum() / self.count if self.sizes["rescaled"].any() else 1.0
+        read_weights(self.sizes["count"], "sample_weight")  # refuses zeros throughout
 
     def features(self, notes: Notes) -> dict[str, Feature]:
         """The columns that can have an effect."""
@@ -97,13 +94,8 @@ def _witnesses(table: Table, name: str) -> pd.Series[Any]:
 
 def survey(names: Sequence[str], numeric_loss: Loss | None, rows: Rows) -> Survey:
     """Survey one partition. `numeric_loss` is None if the target has classes."""
-    table, y, weights = rows.weighted()
-    sizes = {
-        "rows": len(rows.y),
-        "count": table.rows,
-        "weight": weights.sum(),
-        "rescaled": table.rows > 0 and not are_counts(weights),
-    }
+    table, y, _ = rows.weighted()
+    sizes = {"rows": len(rows.y), "count": table.rows}
     found, targets = {}, {}
     if table.rows:
         found = {name: _witnesses(table, name) for name in names}

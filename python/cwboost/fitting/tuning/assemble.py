@@ -1,117 +1,223 @@
-"""From the stages of a fit to the terms and path of a model."""
+"""From the last stage of a fit to a model and its history."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from cwboost import _core
 from cwboost.base.checks import unique_name
 from cwboost.base.typing import Floats
-from cwboost.fitting.tuning.blocks import Block, block_starts
-from cwboost.fitting.tuning.checkpoints import checkpoints
-from cwboost.fitting.tuning.sources import Source
-from cwboost.fitting.tuning.stage import Stage
-from cwboost.model.path import Path
-from cwboost.model.terms import Term
+from cwboost.data.features import Feature
+from cwboost.fitting.tuning.axes import is_broken_line
+from cwboost.fitting.tuning.recipe import Recipe
+from cwboost.fitting.tuning.stages import Stage
+from cwboost.learners.base import Plan
+from cwboost.model.additive import AdditiveModel
+from cwboost.model.history import History
+from cwboost.model.path import Iteration, Path
+from cwboost.model.terms import Input, Term
 
 
-class _Parts:
-    """By block, coefficients (size × checkpoint × score) and drops in risk (by checkpoint)."""
+def _constant(part: Input) -> Floats | None:
+    """The coefficients of the function 1, if the input has it."""
+    axis, shape = part.axis, part.axis.shape
+    if shape.kind in (_core.AxisKind.spline, _core.AxisKind.levels):
+        return np.ones(axis.size)
+    if shape.kind == _core.AxisKind.polynomial and shape.intercept:
+        return 1.0 * ((np.arange(axis.size) == 0) | (np.arange(axis.size) >= axis.curve_size))
+    return None
 
-    def __init__(self, checkpoints: int) -> None:
-        self.coefficients: dict[Block, Floats] = {}
-        self.drops: dict[Block, Floats] = {}
-        self._no_drop = np.zeros(checkpoints)
 
-    def add(self, block: Block, coefficients: Floats, drops: Floats | float = 0.0) -> None:
-        self.coefficients[block] = self.coefficients.get(block, 0) + coefficients
-        self.drops[block] = self.drops.get(block, self._no_drop) + drops
+def _beyond_last_time(part: Input, share: float) -> tuple[Input, Floats]:
+    """The axis with one more knot, and the map to it, which puts the recent average there.
 
-    def add_centered(self, block: Block, coefficients: Floats, drops: Floats | float) -> None:
-        # The functions sum to one in every row, so a constant comes off all coefficients alike.
-        mean = np.einsum("i,ijk->jk", block[0].axis.shape.mean, coefficients)[None]
-        self.add(block, coefficients - mean, drops)
-        self.add((), mean)
+    The last days are often unusual, and a forecast must not hinge on them.
+    """
+    shape, count = part.axis.shape, part.axis.curve_size
+    breaks = np.array(shape.breaks)
+    recent = part.axis.evaluate(np.linspace(breaks[-1] - share * np.ptp(breaks), breaks[-1], 200))
+    longer = _core.AxisShape(
+        shape.kind,
+        1,
+        breaks=[*breaks, breaks[-1] + max(np.ptp(breaks) / 1000, np.spacing(breaks[-1]))],
+        missing=shape.missing,
+        mean=np.insert(shape.mean, count, 0),
+        rug=shape.rug,
+        special=shape.special,
+    )
+    return Input(part.features, _core.Axis(longer)), np.insert(
+        np.eye(part.axis.size), count, recent.mean(axis=0), axis=0
+    )
 
-    def add_pure(
-        self, block: Block, coefficients: Floats, drops: Floats, gram: _core.Banded
+
+class _Assembly:
+    def __init__(
+        self, recipe: Recipe, features: dict[str, Feature], stages: Sequence[Stage]
     ) -> None:
-        """Move the additive function nearest to a pair's surface into its two main effects."""
-        outer, inner = (part.axis.size for part in block)
-        surface = coefficients.reshape(outer * inner, -1)
-        effects = _core.additive_part(gram, inner, surface)
-        first, second = effects[:outer], effects[outer:]
-        pure = surface - (first[:, None] + second[None, :]).reshape(surface.shape)
-        # The drop in risk is shared as the last surface's squared norm is.
-        last = np.s_[:, -coefficients.shape[2] :]
-        total, rest = (np.vdot(one[last], gram.times(one[last])) for one in (surface, pure))
-        share = min(max(1 - rest / total, 0), 1) if total > 0 else 0.0
-        self.add(block, pure.reshape(coefficients.shape), (1 - share) * drops)
-        for part, effect in zip(block, (first, second), strict=True):
-            self.add_centered(
-                (part,), effect.reshape(-1, *coefficients.shape[1:]), share / 2 * drops
+        self._recipe, self._solver = recipe, recipe.solver
+        scores = self._solver.sample.scores
+        self.used = [[p for p, own in s.effects.items() if own[:, -scores:].any()] for s in stages]
+        found = {plan for own in self.used for plan in own}
+        ordered = [self._solver.intercept, *recipe.fixed, *recipe.mains, *stages[-1].effects]
+        self.plans = [
+            p for p in dict.fromkeys(ordered) if p in found or p is ordered[0] or p in recipe.fixed
+        ]
+        products = [plan for plan in self.plans if len(plan.inputs) > 1]
+        masses = [
+            g.times(np.ones((p.size, 1)))[:, 0]
+            for p, g in zip(products, self._solver.source.grams(products), strict=True)
+        ]
+        # B'WB·1 is B'W·1 only where the functions add up to one.
+        sample = self._solver.sample
+        weights = sample.observed.all_weights
+        self._joint = {
+            p: mass / mass.sum()
+            if p.design is not None and p.kind == "interaction"
+            else sample.design(p).project(weights) / weights.sum()
+            for p, mass in zip(products, masses, strict=True)
+        }
+        self._times = {
+            part: _beyond_last_time(part, self._solver.options.recent_share)
+            for plan in self.plans
+            for part in plan.inputs
+            if features[part.features[0]].kind.endswith("datetime")
+            and is_broken_line(part.axis)
+            and plan not in recipe.fixed
+            and not plan.spec.monotone
+            and not part.axis.shape.extrapolate
+        }
+
+    def mean(self, plan: Plan) -> Floats:
+        return self._joint[plan] if plan in self._joint else plan.inputs[0].axis.shape.mean
+
+    def centred(self, stage: Stage) -> dict[Plan, Floats]:
+        """The model's coefficients, with each effect's mean moved into the intercept."""
+        scores, intercept = self._solver.sample.scores, self._solver.intercept
+        result = {
+            p: own[:, -scores:]
+            for p, own in stage.effects.items()
+            if p in self.plans
+            and (own[:, -scores:].any() or p is intercept or p in self._recipe.fixed)
+        }
+        for plan, own in result.items():
+            constants = [_constant(part) for part in plan.inputs]
+            if (
+                plan.inputs
+                and plan not in self._recipe.fixed
+                and all(c is not None for c in constants)
+            ):
+                mean = self.mean(plan) @ own
+                result[plan] = own - np.outer(reduce(np.kron, constants), mean)  # type: ignore[arg-type]
+                result[intercept] = result[intercept] + mean
+        return result
+
+    def extended(self, plan: Plan, values: Floats, as_mass: bool = False) -> Floats:
+        cube = values.reshape(*(part.axis.size for part in plan.inputs), -1)
+        for k, part in enumerate(plan.inputs):
+            if part in self._times and as_mass:
+                cube = np.insert(cube, part.axis.curve_size, 0, axis=k)
+            elif part in self._times:
+                cube = np.moveaxis(np.tensordot(self._times[part][1], cube, (1, k)), 0, k)
+        return np.ascontiguousarray(cube.reshape(-1, cube.shape[-1]))
+
+    def terms(self) -> tuple[Term, ...]:
+        taken: set[str] = set()
+        terms = []
+        for plan in self.plans:
+            ending = "tensor" if plan.kind == "interaction" else plan.kind
+            name = unique_name("_".join([*plan.features[:3], ending]), taken)
+            inputs = tuple(
+                self._times[part][0] if part in self._times else part for part in plan.inputs
             )
+            joint = (
+                self.extended(plan, self._joint[plan], as_mass=True)[:, 0]
+                if plan in self._joint
+                else None
+            )
+            terms.append(Term(name, plan.kind, inputs, joint_mean=joint))
+        return tuple(terms)
 
 
-def _term(block: Block, is_main: bool, taken: set[str]) -> Term:
-    if not block:
-        return Term(unique_name("intercept", taken), "intercept")
-    stem = "_".join(part.features[0] for part in block)
-    if len(block) == 2:
-        id = "tensor"
-    elif block[0].axis.shape.kind == _core.AxisKind.levels:
-        id = "category"
-    else:
-        id = "spline" if is_main else "from_pairs"
-    return Term(
-        unique_name(f"{stem}_{id}", taken),
-        "interaction" if len(block) > 1 else "category" if id == "category" else "spline",
-        block,
+def assemble(
+    recipe: Recipe, last: Stage, features: dict[str, Feature], array_widths: tuple[int, ...]
+) -> History:
+    solver = recipe.solver
+    source, sample = solver.source, solver.sample
+    stages = [*last.before, last]
+    parts = _Assembly(recipe, features, stages)
+    models = [parts.centred(stage) for stage in stages]
+    start = models[0][solver.intercept][0]
+    position = {plan: j for j, plan in enumerate(parts.plans)}
+
+    # A fold's state was last estimated along the way, and a width of smoothing is none at all.
+    scores = sample.all_scores(last.effects)[:, -1].copy()
+    baseline = solver.loss.baseline(sample.observed, scores)
+    state = (
+        sample.loss.best_state(sample.observed.engine(), scores)
+        if solver.loss.has_dispersion
+        else 0.0
     )
-
-
-def _path(parts: _Parts, blocks: Sequence[Block], start: Floats, risk: Floats) -> Path:
-    increments = [np.diff(parts.coefficients[block], axis=1) for block in blocks]
-    drops = np.diff([parts.drops[block] for block in blocks], axis=1)
-    moved = np.array([increment.any(axis=(0, 2)) for increment in increments])
-    iteration, term = np.nonzero(moved.T)
-    values = [increments[j][:, i].ravel() for i, j in zip(iteration, term, strict=True)]
-    return Path(
-        start=start,
-        risk=risk,
-        state=np.zeros(len(risk)),
-        step_end=np.searchsorted(iteration, np.arange(len(risk))),
-        selected_term=drops.argmax(axis=0),
-        selected_first=np.zeros(len(risk) - 1, np.int64),
-        term=term,
-        first=np.zeros_like(term),
-        value_end=np.cumsum([len(step) for step in values], dtype=np.int64),
-        drop=drops[term, iteration],
-        values=np.concatenate([np.empty(0), *values]),
+    risks = source.risks_without(
+        {plan: np.tile(own, solver.folds) for plan, own in models[-1].items()}
     )
+    importance = np.zeros(len(position))
+    importance[[position[plan] for plan in models[-1]]] = (
+        np.maximum(risks[:-1] - risks[-1], 0) / source.rows
+    )
+    importance[0] = 0
 
-
-def assemble(source: Source, stages: Sequence[Stage]) -> tuple[tuple[Term, ...], Path, Floats]:
-    """The terms, their path, and the held-out risk along it. Effects are centred and pairs pure."""
-    points = checkpoints(source, stages)
-    blocks, stacked, drops = points.blocks, points.coefficients, points.drops
-    starts = block_starts(blocks)
-    used = np.flatnonzero(np.logical_or.reduceat(stacked.any(axis=(1, 2)), starts[:-1]))
-    pairs = [blocks[j] for j in used if len(blocks[j]) == 2]
-    grams = dict(zip(pairs, source.grams(pairs) if pairs else [], strict=True))
-
-    parts = _Parts(len(drops))
-    parts.add((), stacked[:1])
-    for j in used[used > 0]:
-        block, coefficients = blocks[j], stacked[starts[j] : starts[j + 1]]
-        if len(block) == 1:
-            parts.add_centered(block, coefficients, drops[:, j])
-        else:
-            parts.add_pure(block, coefficients, drops[:, j], grams[block])
-
-    kept, main = list(parts.coefficients), set(stages[0].blocks)
-    taken: set[str] = set()
-    terms = tuple(_term(block, block in main, taken) for block in kept)
-    return terms, _path(parts, kept, source.start, points.train_risk), points.test_risk
+    coefficients = [
+        {
+            position[p]: parts.extended(p, own - start if p is solver.intercept else own)
+            for p, own in model.items()
+        }
+        for model in models
+    ]
+    iterations, before, risk_before = [], {}, stages[0].train_risk  # type: ignore[var-annotated]
+    for stage, now in zip(stages, coefficients, strict=True):
+        steps = {j: now.get(j, 0) - before.get(j, 0) for j in sorted({*now, *before})}
+        steps = {j: step for j, step in steps.items() if step.any()}
+        # The drop is shared as the steps' mean squares are.
+        sizes = {
+            j: float(
+                np.abs(parts.extended(parts.plans[j], parts.mean(parts.plans[j]), True)[:, 0])
+                @ np.square(step).sum(axis=1)
+            )
+            if j
+            else 0.0
+            for j, step in steps.items()
+        }
+        drop = (risk_before - stage.train_risk) / source.rows / (sum(sizes.values()) or 1)
+        selected = max(sizes, key=sizes.__getitem__, default=0)
+        iterations.append(
+            Iteration(
+                stage.train_risk / source.rows,
+                state,
+                selected,
+                steps,
+                {j: drop * size for j, size in sizes.items()},
+            )
+        )
+        before, risk_before = now, stage.train_risk
+    model = AdditiveModel(
+        sample.outcome,
+        features,
+        parts.terms(),
+        start,
+        coefficients[-1],
+        importance,
+        last.train_risk / source.rows,
+        state,
+        array_widths,
+    )
+    held_out = np.array([stage.test_risk for stage in stages]) / (source.test_weight or 1)
+    return History(
+        Path.of(start, iterations),
+        replace(model, baseline=baseline),
+        {"cv_risk": held_out},
+        ("cv_risk",),
+    )

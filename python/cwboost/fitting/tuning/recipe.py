@@ -1,129 +1,151 @@
-"""The self-tuning fit: main effects, then pairs, each boosted while the held-out risk falls."""
+"""The self-tuning fit. Boosting selects features and finds interactions, penalised likelihood
+finishes the main effects, and held-out rows judge each step."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from cwboost.base.typing import Floats
 from cwboost.fitting.tuning.axes import Axes
-from cwboost.fitting.tuning.blocks import Fixed
-from cwboost.fitting.tuning.menus import Menus, intercept_menu, line_leverage, main_menu
-from cwboost.fitting.tuning.pairs import Pairs
-from cwboost.fitting.tuning.sources import FoldSizes, Source
-from cwboost.fitting.tuning.stage import Engine, Stage
-from cwboost.losses.base import Loss
+from cwboost.fitting.tuning.interactions import Search
+from cwboost.fitting.tuning.options import Finishing, Resolution
+from cwboost.fitting.tuning.purifying import purified
+from cwboost.fitting.tuning.screening import Screen
+from cwboost.fitting.tuning.sources import Effects
+from cwboost.fitting.tuning.stages import Solver, Stage
+from cwboost.fitting.tuning.statements import Statements, fixed_effect, stated_plans
+from cwboost.learners.base import Plan
+from cwboost.learners.ladder import BaselearnerLadder
 
-MOST_KNOTS = 256
-#: A constrained fit costs the square of its knots, and has no use for so many.
-MOST_MONOTONE_KNOTS = 48
+#: Mandatory terms and the intercept are fitted to their optimum.
+TO_THE_OPTIMUM = Finishing(tunings=1, most_steps=50, tolerance=1e-10)
 
 
-@dataclass(frozen=True)
+def main_plans(axes: Axes, statements: Statements, rows: int, options: Resolution) -> list[Plan]:
+    """The stated terms, and an automatic one for each other feature."""
+    stated = stated_plans(axes.data, statements)
+    covered = {*statements.mandatory, *statements.fixed}.union(*statements.terms)
+    names = [name for name in axes.data.features if name not in covered]
+    rows_per_knot = max(options.rows_per_knot, len(names) / options.features_per_row_of_a_knot)
+    knots = int(np.clip(rows / rows_per_knot, options.least, options.most))
+    plans = axes.plans([n for n in names if n not in statements.monotone], BaselearnerLadder(knots))
+    for name in (name for name in names if name in statements.monotone):
+        if (feature := axes.feature(name)).is_factor and not feature.ordered:
+            raise ValueError(
+                f"monotone needs a numeric feature or an ordered categorical, but {name!r} is a "
+                "factor whose levels have no order."
+            )
+        learner = BaselearnerLadder(min(knots, options.most_monotone), statements.monotone[name])
+        plans += axes.plans([name], learner)
+    order = {name: j for j, name in enumerate(axes.data.features)}
+    return sorted(plans + stated, key=lambda plan: order[plan.features[-1]])
+
+
 class Recipe:
-    loss: Loss
-    #: "auto", the most pairs to take, or the pairs themselves.
-    interactions: str | int | Sequence[tuple[str, str]] = "auto"
-    monotone: Mapping[str, int] = field(default_factory=dict)
-    threads: int = 1
+    def __init__(self, solver: Solver, axes: Axes, statements: Statements) -> None:
+        self.solver, self._axes, self._statements = solver, axes, statements
+        self._options = solver.options
+        self.mains = main_plans(axes, statements, solver.source.rows, self._options.resolution)
+        if solver.sample.scores > 1 and (
+            statements.fixed or any(p.spec.monotone for p in self.mains)
+        ):
+            raise ValueError(
+                "monotone and fixed need a single score: one quantile, or at most two classes."
+            )
+        given = [
+            fixed_effect(axes.data, n, e)
+            for n, e in statements.fixed.items()
+            if n in axes.data.features
+        ]
+        self.fixed: Effects = {plan: np.tile(own[:, None], solver.folds) for plan, own in given}
 
+    def _settled(self, stage: Stage, dispersion: float) -> Stage:
+        """With the intercept and the mandatory terms at their best, given all else."""
+        mandatory = [plan for plan in self.mains if plan.mandatory]
+        return self.solver.refit(stage, mandatory, TO_THE_OPTIMUM, dispersion)[0]
 
-def _rests_on_far_rows(stage: Stage, total_weight: float) -> bool:
-    """Whether a feature that matters has values so far out that one row can tilt its line."""
-    drops = stage.rounds[-1].drops
-    leading = np.flatnonzero(drops[1:] > 0.02 * drops.sum()) + 1
-    return any(line_leverage(stage.blocks[j][0].axis) > 0.02 * total_weight + 16 for j in leading)
+    def _start(self) -> Stage:
+        solver = self.solver
+        sample = solver.sample
+        offset = sample.observed.offset
+        if self.fixed:
+            offset = sample.all_scores(self.fixed)[:, -1, 0].copy()
+        constant = sample.loss.start(sample.observed.engine(), offset)
+        stage = Stage({solver.intercept: np.tile(constant, (1, solver.folds)), **self.fixed}, 0, 0)
+        solver.source.sums([], stage.effects).adapt(np.empty((0, sample.columns)), 0)
+        if not solver.source.test_weight:
+            return (
+                self._settled(stage, 1e-300)
+                if any(p.mandatory for p in self.mains)
+                else solver.measured(stage.effects)
+            )
+        # A fold that starts from the constant of all rows has seen those that it holds out.
+        return self._settled(stage, solver.dispersion(stage))
 
+    def _finished(self, stage: Stage, plans: Sequence[Plan]) -> Stage:
+        solver, options = self.solver, self._options.finishing
+        priorities = {}
+        if (
+            len(plans) > options.features_per_row * solver.source.rows
+            and len(plans) > options.most_active
+        ):
+            plans = [plan for plan in plans if plan in stage.effects or not plan.spec.droppable]
+            priorities = {p: solver.folds_with(stage, p) for p in plans if p.spec.droppable}
+        finished = solver.refit(stage, plans, options, solver.dispersion(stage), priorities)[0]
+        return finished if solver.advantage(stage, finished) <= options.benefit_of_doubt else stage
 
-def _main_stage(
-    engine: Engine, axes: Axes, names: Sequence[str], monotone: Mapping[str, int]
-) -> tuple[Stage, bool]:
-    """The main effects, and whether they may be straight lines."""
-    # Rows that must serve many features cannot resolve fine detail in any.
-    rows_per_knot = max(4, len(names) / 10)
-    knots = int(np.clip(axes.total_weight / rows_per_knot, 8, MOST_KNOTS))
-    inputs = axes.inputs([name for name in names if name not in monotone], knots)
-    inputs += axes.inputs(
-        [name for name in names if name in monotone], min(knots, MOST_MONOTONE_KNOTS)
-    )
+    def _interacting(self) -> dict[str, Plan]:
+        """The main effects that can take what an interaction has of them."""
+        by_feature: dict[str, list[Plan]] = {}
+        for plan in self.mains:
+            by_feature.setdefault(plan.features[-1], []).append(plan)
+        return {
+            name: plan
+            for name, (plan, *others) in by_feature.items()
+            if not others
+            and plan.features == (name,)
+            and plan.inputs[0].transform is None
+            and not plan.spec.monotone
+        }
 
-    def boost(lines: bool) -> Stage:
-        menus: Menus = {(): intercept_menu()}
-        for part in inputs:
-            menus[part,] = main_menu(part.axis, monotone.get(part.features[0], 0), lines)
-        return engine.boost(menus, engine.constant())
+    def run(self) -> Stage:
+        solver, options, statements = self.solver, self._options, self._statements
+        start = self._start()
+        if not solver.source.test_weight or not self.mains:
+            return start
+        boosted = solver.boost(start, self.mains, options.boosting)
+        stage = self._finished(boosted, self.mains)
+        excluded = [*statements.excluded, *(p.features for p in self.mains if len(p.features) > 1)]
+        screen = Screen(solver, self._axes, self._interacting(), excluded, options.interacting)
+        search = Search(solver, screen, self.mains, options.interacting)
+        if len(screen.mains) > 1 and (joint := search.run(stage, statements)) is not stage:
+            joint = purified(solver, screen, joint, search.interactions(joint))
+            stage = replace(self._finished(joint, self.mains), before=[*stage.before, stage])
+        return self._levelled(stage)
 
-    # A line follows a long tail at no cost if the effect is linear, and fails badly if it is not.
-    # Only held-out rows can tell which.
-    stage = boost(lines=True)
-    if not engine.wide and _rests_on_far_rows(stage, axes.total_weight):
-        rival = boost(lines=False)
-        if rival.test_risk < stage.test_risk - 0.1 * abs(stage.test_risk):
-            return rival, False
-    return stage, True
+    def _levelled(self, stage: Stage) -> Stage:
+        solver = self.solver
+        sample = solver.sample
+        if solver.loss.estimates != "quantile":
+            return self._settled(stage, solver.dispersion(stage))
+        # The smoothed loss draws a quantile towards the median, and so does fitting the training
+        # rows. Folds far smaller than the model do not err as it does.
+        rows, observed = sample.tested
+        if len(rows) < sample.rows or len(stage.effects) == 1 + len(self.fixed):
+            return self.shifted(
+                stage,
+                solver.loss.best_shift(
+                    sample.observed, sample.all_scores(stage.effects)[:, -1].copy()
+                ),
+            )
+        return self.shifted(
+            stage, solver.loss.best_shift(observed, sample.held_out_scores(stage.effects)[rows])
+        )
 
-
-def _overfit(stage: Stage, folds: FoldSizes) -> float:
-    """The share of the drop in training risk that held-out rows do not see."""
-    first, last = stage.rounds[0], stage.rounds[-1]
-    trained = (first.train_risk - last.train_risk) / folds.train_weight
-    tested = (first.test_risk - last.test_risk) / folds.test_weight
-    return 1 - tested / trained if trained > tested else 0
-
-
-def _shrunk(main: Stage, share: float, monotone: Mapping[str, int]) -> Fixed:
-    """The main effects, drawn by that share towards their means. Monotone ones stay whole."""
-    parts = [
-        own - share * (own - block[0].axis.shape.mean @ own)
-        if block and block[0].features[0] not in monotone
-        else own
-        for block, own in main.by_block.items()
-    ]
-    parts[0] = parts[0] + main.fixed.coefficients
-    return Fixed(main.blocks, np.vstack(parts))
-
-
-def _pair_stage(
-    engine: Engine, axes: Axes, main: Stage, lines: bool, recipe: Recipe
-) -> Stage | None:
-    pairs, chosen = Pairs(axes, main, recipe.monotone), recipe.interactions
-    excess = min(1, 10 * _overfit(main, engine.source.folds))
-    if isinstance(chosen, str | int):
-        chosen = pairs.find(engine, None if isinstance(chosen, str) else chosen, excess)
-    if not chosen:
-        return None
-    # Main effects that overfit have also taken what belongs to pairs. So they give up to half of
-    # themselves back, pairs have the first claim on it, and no one learner may take a long step.
-    free = {*pairs.leading, *(name for pair in chosen for name in pair)}
-    mains = {
-        block: main_menu(block[0].axis, 0, lines, priority=1 - 0.9 * excess)
-        for block in main.blocks[1:]
-        if block[0].features[0] in free
-    }
-    menus = {(): intercept_menu(), **mains, **pairs.menus(chosen)}
-    return engine.boost(menus, _shrunk(main, excess / 2, recipe.monotone), main, 1 + 9 * excess**2)
-
-
-def _at_its_level(stage: Stage, source: Source, loss: Loss) -> Stage:
-    """Shift a quantile until the right share of held-out rows lies below it.
-
-    The smoothed loss draws it towards the median, and so does fitting the training rows.
-    """
-    observed, scores = source.held_out(stage.reached())
-    (shift,) = loss.engine(None, "auto").start(observed.engine(), scores[:, 0])
-    return replace(stage, shift=shift)
-
-
-def run_recipe(source: Source, axes: Axes, names: Sequence[str], recipe: Recipe) -> list[Stage]:
-    """The main effects, and the stage with pairs if it lowers their held-out risk."""
-    loss, wide = recipe.loss, len(names) > axes.total_weight / 4
-    engine = Engine(source, axes.total_weight, wide, loss.constant_curvature, recipe.threads)
-    main, lines = _main_stage(engine, axes, names, recipe.monotone)
-    paired = _pair_stage(engine, axes, main, lines, recipe) if recipe.interactions else None
-    helps = paired and len(paired.rounds) > 1 and paired.test_risk < main.test_risk
-    stages = [main, paired] if paired and helps else [main]
-    # The folds of a refit may be far smaller than the model, so their errors are not its errors.
-    if loss.estimates == "quantile" and not source.folds.refit and len(stages[-1].rounds) > 1:
-        stages[-1] = _at_its_level(stages[-1], source, loss)
-    return stages
+    def shifted(self, stage: Stage, shift: Floats) -> Stage:
+        intercept = self.solver.intercept
+        level = stage.effects[intercept] + np.tile(shift, self.solver.folds)
+        return self.solver.measured({**stage.effects, intercept: level}, stage)

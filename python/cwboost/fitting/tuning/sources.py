@@ -1,92 +1,177 @@
-"""Where Newton rounds get their sums."""
+"""Where the self-tuning fit gets its sums over rows."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from cwboost import _core
-from cwboost.base.typing import Floats
+from cwboost.base.typing import Floats, Integers
 from cwboost.data.folds import Folds
 from cwboost.data.observed import Observed
-from cwboost.data.training import constant_design
-from cwboost.fitting.tuning.blocks import Block, Fixed
-from cwboost.model.terms import Input
+from cwboost.data.training import NONE
+from cwboost.learners.base import Plan
+from cwboost.model.outcome import Outcome
+
+#: By term, its coefficients: a column for each score of each fold in turn. The last fold has all
+#: the rows, and is the model.
+Effects: TypeAlias = Mapping[Plan, Floats]
+
+#: No held-out row weighs more than so many times the one of this rank.
+HEAVIEST_RATIO, HEAVY_RANK = 3, 5
 
 
-@dataclass(frozen=True, eq=False)
-class FoldSizes:
-    #: By fold, the summed weight of its training rows and of its test rows.
-    train: Floats
-    test: Floats
-    #: As in `Folds`.
-    refit: bool
+def stacked(effects: Effects, columns: int) -> Floats:
+    return np.concatenate([np.empty((0, columns), order="F"), *effects.values()])
 
-    @property
-    def train_weight(self) -> float:
-        """That of the rows in a round's training risk."""
-        return float(self.train[-1] if self.refit else self.train.sum())
 
-    @property
-    def test_weight(self) -> float:
-        return float(self.test.sum()) or 1
+def heaviest_held_out(weights: Floats) -> float:
+    """The cap on held-out weights, or else one row could decide the stop."""
+    rank = max(len(weights) - HEAVY_RANK, 0)
+    return float(HEAVIEST_RATIO * np.partition(weights, rank)[rank]) if len(weights) else np.inf
 
 
 class Source(Protocol):
     """Rows in folds, in memory or elsewhere."""
 
-    #: The constant model's scores.
-    start: Floats
-    folds: FoldSizes
+    #: All of the rows, or as many as memory holds. Terms are planned on these.
+    @property
+    def sample(self) -> Sample: ...
 
-    def sums(self, blocks: Sequence[Block], fixed: Fixed) -> _core.RowSums: ...
+    #: How many rows there are. Their weights average 1.
+    @property
+    def rows(self) -> int: ...
 
-    def grams(self, blocks: Sequence[Block]) -> list[_core.Banded]:
+    #: The summed weight of the rows that the folds hold out.
+    @property
+    def test_weight(self) -> float: ...
+
+    def sums(self, plans: Sequence[Plan], fixed: Effects) -> _core.RowSums:
+        """Sums for coefficients of `plans`. They hold until the next call."""
+        ...
+
+    def grams(self, plans: Sequence[Plan]) -> list[_core.Banded]:
         """B'WB over all rows, under their own weights."""
         ...
 
-    def held_out(self, effects: Fixed) -> tuple[Observed, Floats]:
-        """The rows, or a sample of them, and each one's scores from the fold that held it out."""
+    def risks_without(self, effects: Effects) -> Floats:
+        """The model's summed training risk without each term in turn, and then with all."""
         ...
 
 
-class MemorySource:
+class Sample:
+    """Rows in memory, which are a `Source` too. Any rows of no weight come last."""
+
     def __init__(
         self,
-        margins: Mapping[Input, _core.Margin],
+        outcome: Outcome,
         observed: Observed,
-        loss: _core.Loss,
         folds: Folds,
+        threads: int,
+        heaviest: float | None = None,
+        chosen: Integers | None = None,
     ) -> None:
-        self._margins, self._observed, self._loss = margins, observed, loss
-        self._targets = observed.engine()
-        self._resamples = [
-            _core.Resample(*fold) for fold in zip(folds.weights, folds.tests, strict=True)
-        ]
-        self._designs: dict[Block, _core.Design] = {(): constant_design(len(observed.y))}
-        self.start = loss.start(self._targets, observed.offset)
-        trained = [weights.sum() for weights in folds.weights]
-        tested = [observed.all_weights[test].sum() for test in folds.tests]
-        self.folds = FoldSizes(np.array(trained), np.array(tested), folds.refit)
+        """`chosen` are these rows' positions among those that terms are planned on."""
+        self.outcome, self.observed, self.threads, self._chosen = outcome, observed, threads, chosen
+        if not folds.refit:
+            folds = Folds(
+                [*folds.weights, observed.all_weights], [*folds.tests, np.empty(0, np.int64)], True
+            )
+        self.folds, self.loss = folds, outcome.loss.engine(outcome.classes, "auto")
+        self.rows = int(np.count_nonzero(observed.all_weights))
+        self._heaviest = heaviest_held_out(observed.weights) if heaviest is None else heaviest
+        self._test_weights = np.minimum(observed.weights, self._heaviest)
+        resamples = [_core.Resample(*fold) for fold in zip(folds.weights, folds.tests, strict=True)]
+        targets = _core.Targets(observed.y, self._test_weights)
+        self.engine = _core.FoldRows(self.loss, targets, observed.offset, resamples, threads)
+        self.scores = self.engine.score_count
+        self.columns = self.scores * len(folds.tests)
+        self._designs: dict[Plan, _core.Design] = {}
+        self._margins: dict[_core.Margin, _core.Margin] = {}
+        self._subsets: dict[int, Sample] = {}
 
-    def _design(self, block: Block) -> _core.Design:
-        if block not in self._designs:
-            self._designs[block] = _core.Design(*(self._margins[part] for part in block))
-        return self._designs[block]
+    @property
+    def sample(self) -> Sample:
+        return self
 
-    def sums(self, blocks: Sequence[Block], fixed: Fixed) -> _core.FoldRows:
-        designs = [self._design(block) for block in blocks]
-        sums = _core.FoldRows(
-            designs, self._loss, self._targets, self._observed.offset, self._resamples
+    @cached_property
+    def test_weight(self) -> float:
+        weights = self._test_weights
+        return float(
+            sum(weights[test].sum() if len(weights) else len(test) for test in self.folds.tests)
         )
-        sums.add_fixed([self._design(block) for block in fixed.blocks], fixed.coefficients)
-        return sums
 
-    def grams(self, blocks: Sequence[Block]) -> list[_core.Banded]:
-        return [self._design(block).gram(self._observed.weights) for block in blocks]
+    def subset(self, count: int) -> Sample:
+        """So many of the rows, at random; or all, if there are not many more."""
+        if self.rows <= 1.25 * count:
+            return self
+        if count not in self._subsets:
+            rows = np.sort(np.random.default_rng(0).choice(self.rows, count, replace=False))
+            position = np.full(len(self.observed.y), -1)
+            position[rows] = np.arange(count)
+            tests = [own[own >= 0] for own in (position[test] for test in self.folds.tests)]
+            folds = Folds([weights[rows] for weights in self.folds.weights], tests, True)
+            y, weights, offset = (
+                a[rows] if len(a) else NONE
+                for a in (self.observed.y, self.observed.weights, self.observed.offset)
+            )
+            self._subsets[count] = Sample(
+                self.outcome,
+                Observed(y, weights, offset),
+                folds,
+                self.threads,
+                self._heaviest,
+                rows,
+            )
+        return self._subsets[count]
 
-    def held_out(self, effects: Fixed) -> tuple[Observed, Floats]:
-        return self._observed, self.sums([], effects).held_out_scores(effects.coefficients[:0])
+    def take(self, values: Floats) -> Floats:
+        """These rows of a column that terms are planned on."""
+        return values if self._chosen is None else values[self._chosen]
+
+    def design(self, plan: Plan) -> _core.Design:
+        assert plan.design is not None
+        if self._chosen is None:
+            return plan.design
+        if plan not in self._designs:
+            for margin in plan.design.margins:
+                if margin not in self._margins:
+                    self._margins[margin] = margin.subset(self._chosen)
+            self._designs[plan] = _core.Design(*(self._margins[m] for m in plan.design.margins))
+        return self._designs[plan]
+
+    def sums(self, plans: Sequence[Plan], fixed: Effects) -> _core.FoldRows:
+        designs = [[self.design(plan) for plan in own] for own in (plans, fixed)]
+        self.engine.focus(*designs, stacked(fixed, self.columns))
+        return self.engine
+
+    def grams(self, plans: Sequence[Plan]) -> list[_core.Banded]:
+        return [self.design(plan).gram(self.observed.weights) for plan in plans]
+
+    def risks_without(self, effects: Effects) -> Floats:
+        return self.sums(list(effects), {}).risks_without(
+            stacked(effects, self.columns), self.threads
+        )
+
+    def all_scores(self, effects: Effects) -> Floats:
+        """Rows × folds × scores, as a view that the next call changes."""
+        scores = self.sums([], effects).scores(stacked({}, self.columns), self.threads)
+        return scores.T.reshape(-1, self.scores, len(scores)).transpose(2, 0, 1)
+
+    def held_out_scores(self, effects: Effects) -> Floats:
+        """Each row's scores from the last fold that held it out, or NaN."""
+        scores = self.all_scores(effects)
+        held_out = np.full((len(scores), self.scores), np.nan)
+        for fold, test in enumerate(self.folds.tests):
+            held_out[test] = scores[test, fold]
+        return held_out
+
+    @cached_property
+    def tested(self) -> tuple[Integers, Observed]:
+        """The rows that some fold holds out, and their targets under their capped weights."""
+        rows = np.flatnonzero(np.bincount(np.concatenate(self.folds.tests), minlength=1))
+        weights = self._test_weights[rows] if len(self._test_weights) else NONE
+        return rows, Observed(self.observed.y[rows], weights, NONE)

@@ -1,0 +1,248 @@
+// A curve as a line, smooth bends, a few jumps and corners, and roughness: each only on evidence.
+
+#include <algorithm>
+#include <cmath>
+
+#include "penalised/smoother.h"
+#include "penalised/trend.h"
+
+namespace cwboost {
+namespace {
+
+/// A pattern of variances whose size is to be tuned.
+struct Component {
+  Trend::Prior shape;
+  double smallest, largest;  ///< sizes that give about no degree of freedom, and all
+};
+
+/// Each knot adds about (variance · precision)^(1/power) / `per_df` degrees of freedom.
+Component component(Trend::Prior shape, Vector information, double power, double per_df) {
+  information = information.array().pow(1 / power);
+  Vector sorted = information;
+  std::ranges::sort(sorted);
+  // A wide gap must not set the scale.
+  const double total = information.cwiseMin(3 * sorted[3 * sorted.size() / 4]).sum();
+  const auto size_for = [&](double df) {
+    return total > 0 ? std::pow(df * per_df / total, power) : 0;
+  };
+  return {std::move(shape), size_for(0.6), size_for(std::pow(256, 1 / power) * information.size())};
+}
+
+class CurveSmoother : public Smoother {
+ public:
+  CurveSmoother(const Vector& positions, GramPtr gram, Index folds, double row_mass,
+                const SmoothingOptions& options)
+      : gram_(std::move(gram)),
+        trend_(*gram_, positions),
+        size_(positions.size()),
+        row_mass_(row_mass),
+        options_(options),
+        none_{Vector::Zero(size_), Vector::Zero(size_)},
+        choices_(folds) {
+    const Vector &gaps = trend_.gaps(), &mass = trend_.mass();
+    Vector spans = Vector::Zero(size_), steps = spans;
+    for (Index j = 1; j + 1 < size_; ++j) spans[j] = (gaps[j - 1] + gaps[j]) / 2;
+    // Steps are cheap where many rows are tied, so that the effect can jump at a value such as
+    // zero.
+    for (Index j = 0; j + 1 < size_; ++j)
+      steps[j] = 2 + (mass[j] + mass[j + 1]) / std::max(mass.mean(), 1e-300);
+    // Bends are even along the feature, or along its ranks, which suits a skewed one.
+    const Vector by_rank = (spans.array() > 0).select(spans.cwiseAbs2().cwiseInverse(), 0);
+    for (const Vector& bends : {spans, by_rank})
+      smooth_.push_back(component(
+          {bends, none_.steps}, bends.cwiseProduct(spans.cwiseAbs2()).cwiseProduct(mass), 4, 2.8));
+    rough_ = component({none_.bends, steps}, steps.cwiseProduct(mass), 2, 2);
+  }
+
+  double tune(Index fold, const Vector& b, double dispersion) override {
+    Choice& choice = choices_[fold] = {};
+    const Vector curve = b.head(size_);
+    const double line = trend_.line_norm() > 0 ? std::pow(trend_.line().dot(curve), 2) /
+                                                     trend_.line_norm() / dispersion
+                                               : 0;
+    choice.line_share = options_.generous ? 1 : line > 1 ? 1 - 1 / line : 0;
+    double evidence = evidence_of(line) + tune_codes(choice, b, dispersion);
+    if (size_ < 3) return evidence;
+    const Search search{*this, trend_.observations(curve), dispersion};
+    const auto [prior, gain] = search.best();
+    if (gain > 0 || options_.generous) choice.prior = prior;
+    return evidence + std::max(gain, 0.0);
+  }
+
+  Vector fit(Index fold, const Vector& b) const override {
+    const Choice& choice = choices_[fold];
+    const Vector curve = b.head(size_);
+    Vector beta = Vector::Zero(b.size());
+    if (choice.prior)
+      beta.head(size_) = trend_.fit(trend_.observations(curve), *choice.prior, false).values;
+    if (trend_.line_norm() > 0)
+      beta.head(size_) +=
+          choice.line_share * trend_.line().dot(curve) / trend_.line_norm() * trend_.line();
+    // A code's effect is drawn towards the curve's mean, which it draws in turn.
+    const auto own = gram_->band.row(0).tail(b.size() - size_).transpose().array();
+    const Eigen::ArrayXd sums = b.tail(own.size()), drawn = 1 - choice.code_shares;
+    const double weight = trend_.mass().sum() + (drawn * own).sum();
+    const double level = weight > 0 ? (curve.sum() + (drawn * sums).sum()) / weight : 0;
+    beta.tail(own.size()) = (own > 0).select(choice.code_shares * (sums / own - level), 0);
+    return beta.array() + level;
+  }
+
+  Vector pull(Index, const Vector& b, const Vector& beta) const override {
+    return b - gram_->times(beta);
+  }
+
+ private:
+  struct Choice {
+    std::optional<Trend::Prior> prior;
+    double line_share = 0;
+    Eigen::ArrayXd code_shares;
+  };
+
+  /// The indicators of codes and of NaN, each against the curve's mean.
+  double tune_codes(Choice& choice, const Vector& b, double dispersion) const {
+    const double mass = trend_.mass().sum();
+    choice.code_shares.setZero(b.size() - size_);
+    double evidence = 0;
+    for (Index j = size_; j < b.size() && mass > 0; ++j) {
+      const double own = gram_->band(0, j), rows = own / row_mass_;
+      if (!(own > 0)) continue;
+      const double difference = b[j] / own - b.head(size_).sum() / mass;
+      const double t_squared = difference * difference / (1 / own + 1 / mass) / dispersion;
+      // A handful of rows cannot show a large effect, however far out they lie.
+      const double most = 1 / (1 + options_.least_rows / (rows * rows * rows));
+      choice.code_shares[j - size_] =
+          options_.generous ? most : std::clamp(1 - 1 / t_squared, 0.0, most);
+      evidence += most * evidence_of(t_squared);
+    }
+    return evidence;
+  }
+
+  /// The search for the likeliest prior, given one fold's observations.
+  struct Search {
+    const CurveSmoother& curve;
+    Vector y;
+    double dispersion;
+
+    struct Candidate {
+      Trend::Prior breaks;
+      const Component* smooth;
+      double bend = 0, roughness = 0;
+      double likelihood = -infinity, cost = 0;  // the cost of all but the bends
+    };
+
+    double merit(const Candidate& c) const {
+      return c.likelihood - c.cost - (c.bend > 0) * curve.options_.bend_cost;
+    }
+
+    Trend::Prior prior(const Candidate& c, bool bends, bool roughness) const {
+      return {c.breaks.bends + bends * c.bend * c.smooth->shape.bends,
+              c.breaks.steps + roughness * c.roughness * curve.rough_.shape.steps};
+    }
+
+    /// Tunes the bends or the roughness over the whole range, then closely if that may matter.
+    void tune(Candidate& c, bool bends, double to_beat = -infinity) const {
+      constexpr double gained_by_refining = 3;
+      const Component& part = bends ? *c.smooth : curve.rough_;
+      const Trend::Prior base = prior(c, !bends, bends);
+      const bool forced = bends && curve.options_.generous;
+      double& size = bends ? c.bend : c.roughness;
+      const auto choose = [&](const Trend::Batch& sizes, double cost) {
+        const Trend::Batch found = curve.trend_.likelihoods(y, dispersion, base, part.shape, sizes);
+        const auto worth = [&](Index k) {
+          return found[k] + (forced ? 0.5 * std::log(sizes[k]) : sizes[k] > 0 ? -cost : 0);
+        };
+        Index best = 0;
+        for (Index k = 1; k < Trend::batch; ++k) best = worth(k) > worth(best) ? k : best;
+        size = sizes[best];
+        c.likelihood = found[best];
+      };
+      Trend::Batch sizes{};
+      const double ratio =
+          part.smallest > 0 ? std::pow(part.largest / part.smallest, 1.0 / (Trend::batch - 2)) : 1;
+      for (Index k = 1; k < Trend::batch; ++k)
+        sizes[k] = k == 1 ? part.smallest : sizes[k - 1] * ratio;
+      choose(sizes, 0);
+      if (size == 0 ||
+          c.likelihood + gained_by_refining + 0.05 * std::abs(c.likelihood - to_beat) < to_beat)
+        return;
+      const double finer = std::pow(ratio, 0.25);
+      for (Index k = 1; k < Trend::batch; ++k)
+        sizes[k] = k == 1 ? size / (finer * finer * finer) : sizes[k - 1] * finer;
+      choose(sizes, bends ? curve.options_.bend_cost : 0);
+    }
+
+    /// Adds jumps and corners, one at a time, for as long as each pays for itself.
+    void add_breaks(Candidate& c) const {
+      // Bends take up part of a break, so one that scores only this much is still worth a trial.
+      constexpr double worth_a_trial = 6;
+      const SmoothingOptions& options = curve.options_;
+      const Vector& mass = curve.trend_.mass();
+      const double least = options.least_rows * curve.row_mass_, total = mass.sum();
+      for (Index count = 0; count < options.most_breaks; ++count) {
+        const Trend::Fit fit = curve.trend_.fit(y, prior(c, true, true), true);
+        Candidate best = c;
+        for (const auto kind : {&Trend::Prior::steps, &Trend::Prior::bends}) {
+          double highest = worth_a_trial, before = 0;
+          Index place = -1;
+          for (Index j = 0; j + 1 < curve.size_; ++j) {
+            before += mass[j];
+            const double variance = (fit.variances.*kind)[j];
+            if (before < least || total - before < least || !(variance > 0)) continue;
+            const double t_squared = std::pow((fit.scores.*kind)[j], 2) / variance / dispersion;
+            if (t_squared > highest * (1 + 1e-6)) highest = t_squared, place = j;
+          }
+          if (place < 0) continue;
+          Candidate trial = c;
+          (trial.breaks.*kind)[place] += (highest - 1) / (fit.variances.*kind)[place];
+          trial.cost += std::log(curve.size_) + options.break_cost;
+          tune(trial, true);
+          if (c.roughness > 0) tune(trial, false);
+          if (merit(trial) > merit(best) + 1e-6) best = std::move(trial);
+        }
+        if (best.cost == c.cost) return;
+        c = std::move(best);
+      }
+    }
+
+    /// The prior, and how much likelier it makes the data than a line does.
+    std::pair<Trend::Prior, double> best() const {
+      const Trend::Prior& none = curve.none_;
+      const double straight = curve.trend_.likelihoods(y, dispersion, none, none, {})[0];
+      Candidate smooth{none, &curve.smooth_[0]}, skewed{none, &curve.smooth_[1]};
+      skewed.cost = curve.options_.bend_cost;
+      tune(smooth, true);
+      tune(skewed, true, smooth.likelihood + skewed.cost);
+      if (merit(skewed) > merit(smooth) + 1e-6) smooth = skewed;
+      Candidate rough = smooth;
+      add_breaks(smooth);
+      rough.cost += curve.options_.roughness_cost;
+      rough.bend *= 1e-2;
+      tune(rough, false, merit(smooth) + rough.cost);
+      if (rough.roughness > 0 && rough.likelihood > merit(smooth)) {
+        tune(rough, true);
+        add_breaks(rough);
+        if (merit(rough) > merit(smooth)) smooth = rough;
+      }
+      return {prior(smooth, true, true), merit(smooth) - straight};
+    }
+  };
+
+  GramPtr gram_;
+  Trend trend_;
+  Index size_;
+  double row_mass_;
+  SmoothingOptions options_;
+  Trend::Prior none_;
+  std::vector<Component> smooth_;
+  Component rough_;
+  std::vector<Choice> choices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
+                                         double row_mass, const SmoothingOptions& options) {
+  return std::make_unique<CurveSmoother>(spec.ladder->positions, gram, folds, row_mass, options);
+}
+
+}  // namespace cwboost

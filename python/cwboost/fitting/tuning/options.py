@@ -1,0 +1,115 @@
+"""The constants of each stage of the self-tuning fit. docs/method.md says what they do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The knots of a feature's axes, the ends included."""
+
+    rows_per_knot: float = 4
+    least: int = 8
+    most: int = 256
+    #: Rows that must serve many features cannot resolve fine detail in any.
+    features_per_row_of_a_knot: float = 10
+    #: A constrained fit costs the square of its knots, and has no use for so many.
+    most_monotone: int = 48
+
+
+@dataclass(frozen=True)
+class Boosting:
+    #: Of the merit threshold, in each round.
+    decay: float = 0.6
+    #: Above 1, a flexible learner must gain more than its share.
+    parsimony: float = 1.0
+    patience: int = 3
+    least_progress: float = 1e-4
+    most_active: int = 48
+    most_rounds: int = 400
+    #: With few rows, the best of several correlated learners is luck, so they share steps, by a
+    #: ridge of `sharing_rows` / rows.
+    sharing_rows: float = 250
+    most_sharing: float = 4
+    #: Classes count as separated once the summed training loss is below this.
+    separated_risk: float = 1.0
+
+
+@dataclass(frozen=True)
+class Finishing:
+    #: In units of the log marginal likelihood.
+    bend_cost: float = 1.0
+    roughness_cost: float = 3.0
+    break_cost: float = 1.5
+    least_evidence: float = 0.2
+    most_breaks: int = 6
+    least_rows: float = 10
+    tunings: int = 3
+    steps_between: int = 2
+    most_steps: int = 12
+    most_active: int = 64
+    tolerance: float = 0.3
+    #: The boosted curves stay only if held-out rows prefer them by so many standard errors.
+    benefit_of_doubt: float = 1.0
+    #: With more features than this for each row, only those that boosting selected are offered.
+    features_per_row: float = 0.05
+
+
+@dataclass(frozen=True)
+class Products:
+    """Pairs, or triples."""
+
+    dfs: tuple[float, ...]
+    screening_dfs: tuple[float, ...]
+    screening_knots: int
+    #: A side has rows to the power `growth`, times `knot_share`, knots.
+    growth: float
+    knot_share: float
+    most_knots: int
+    most_coefficients: int
+    most: int
+    rows_for_each: float
+    least_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Interacting:
+    pairs: Products = Products((8, 24, 72), (6, 20), 7, 1 / 2, 1 / 3, 32, 20_000, 72, 10)
+    triples: Products = Products((20, 60), (24,), 4, 1 / 3, 1 / 3, 8, 700, 20, 100, 500)
+    boosting: Boosting = Boosting(decay=0.7)
+    #: All pairs of the leading features are screened on a grid, and others by their lines alone.
+    least_leading: int = 16
+    most_leading: int = 40
+    rows_per_leading: float = 40
+    most_by_lines: int = 1000
+    #: So many triples are screened for each that may be taken.
+    triples_screened: int = 6
+    #: How far below the highest normal score that noise would give a pair still gets a trial.
+    leniency: float = 0.5
+    #: If no more pairs than this stand out, they are tried alone first.
+    few: int = 6
+    #: In standard errors: the held-out gain that interactions need, and the loss that is borne to
+    #: have fewer.
+    least_gain: float = 1.0
+    pruning: float = 0.5
+    #: The share of the main effects that is given back for interactions to compete for, at most.
+    give_back: float = 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    resolution: Resolution = Resolution()
+    boosting: Boosting = Boosting()
+    finishing: Finishing = Finishing()
+    interacting: Interacting = Interacting()
+    #: The rows that tell how directions overlap, and those that screen and compare.
+    sketch_rows: int = 2048
+    judging_rows: int = 30_000
+    #: The points of boosting's path that a model's history keeps.
+    checkpoints: int = 4
+    #: Beyond its range, the effect of a time is its mean over this last share of it.
+    recent_share: float = 0.1
+
+
+DEFAULTS = Options()

@@ -1,0 +1,239 @@
+"""Which features interact. Each fold judges by its own training rows alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from math import prod
+
+import numpy as np
+
+from cwboost import _core
+from cwboost.base.typing import Floats
+from cwboost.fitting.tuning.axes import Axes, Side, transfer
+from cwboost.fitting.tuning.options import Interacting, Products
+from cwboost.fitting.tuning.stages import Solver, Stage
+from cwboost.fitting.tuning.statements import Group
+from cwboost.learners.base import Plan
+from cwboost.learners.ladder import is_levels, product_spec
+
+
+def highest_of_noise(count: int) -> float:
+    """About the highest of so many normal scores."""
+    return float(np.sqrt(2 * np.log(count + 1)))
+
+
+def top(scores: Floats, count: int) -> np.ndarray:  # type: ignore[type-arg]
+    """Marks the highest `count` of each column that are finite."""
+    ranks = np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0)
+    return (ranks < count) & np.isfinite(scores)
+
+
+class Screen:
+    """Builds and scores products of the features that have these main effects."""
+
+    def __init__(
+        self,
+        solver: Solver,
+        axes: Axes,
+        mains: Mapping[str, Plan],
+        excluded: Sequence[Group],
+        options: Interacting,
+    ) -> None:
+        self._solver, self._axes, self.mains, self._options = solver, axes, mains, options
+        self._excluded = [set(group) for group in excluded]
+        self._plans: dict[frozenset[str], Plan] = {}
+
+    def _products(self, order: int) -> Products:
+        return self._options.pairs if order == 2 else self._options.triples
+
+    def _knots(self, order: int) -> int:
+        own = self._products(order)
+        return int(
+            np.clip(own.knot_share * self._solver.source.rows**own.growth, 4, own.most_knots)
+        )
+
+    def _sides(self, group: Group, knots: int) -> list[Side]:
+        """Factors go outside, and else the longer axes, to keep the Gram matrix's band narrow."""
+        sides = self._axes.sides([self.mains[name] for name in group], knots)
+        return sorted(
+            sides,
+            key=lambda s: (
+                s.input.axis.shape.cyclic is False,
+                is_levels(s.input.axis),
+                s.input.axis.size,
+            ),
+            reverse=True,
+        )
+
+    def allowed(self, group: Group) -> bool:
+        features = [self._axes.feature(name) for name in group]
+        size = prod(
+            len(f.level_names) if f.is_factor else self._knots(len(group)) for f in features
+        )
+        fits = size <= self._products(len(group)).most_coefficients
+        return fits and not any(banned.issubset(group) for banned in self._excluded)
+
+    def _shape(self, side: Side, stage: Stage) -> Floats:
+        """The feature's main effect on this side, or else a line; centred, and of size 1."""
+        main, axis = self.mains[side.name], side.input.axis
+        effect = stage.effects[main][:, -1] if main in stage.effects else np.zeros(main.size)
+        effect = (
+            transfer(main.inputs[0].axis, axis) @ effect
+            if main.inputs[0] is not side.input
+            else effect
+        )
+        if np.ptp(effect) == 0:
+            effect = (
+                np.arange(axis.size, dtype=float)
+                if is_levels(axis)
+                else axis.line()
+                if not axis.shape.cyclic
+                else effect
+            )
+        effect = effect - axis.shape.mean @ effect
+        scaled: Floats = effect / (np.abs(effect).max() or 1)
+        return scaled
+
+    def _build(self, groups: Sequence[Group], stage: Stage, screening: bool) -> list[Plan]:
+        shapes: dict[Side, Floats] = {}
+        plans = []
+        for group in groups:
+            own, knots = self._products(len(group)), self._knots(len(group))
+            sides = self._sides(group, min(knots, own.screening_knots) if screening else knots)
+            design, shape = _core.Design(*(side.margin for side in sides)), None
+            if len(sides) == 2 and self._solver.sample.scores == 1:
+                # Where effects multiply, this one coefficient does the work of a whole surface.
+                shapes.update((s, self._shape(s, stage)) for s in sides if s not in shapes)
+                shape = np.outer(shapes[sides[0]], shapes[sides[1]]).ravel()
+                if not screening:
+                    shape = self._within_rows(shape, design)
+            spec = product_spec(
+                [s.penalty for s in sides], own.screening_dfs if screening else own.dfs, shape
+            )
+            plans.append(Plan("interaction", tuple(s.input for s in sides), design, spec))
+        return plans
+
+    def _within_rows(self, shape: Floats, design: _core.Design) -> Floats:
+        """Dependent features leave corners empty, where a product would go beyond all that is seen."""
+        mass = design.gram(self._solver.sample.observed.weights).times(np.ones((len(shape), 1)))[
+            :, 0
+        ]
+        seen = shape[mass >= min(1, mass.max())]
+        return shape.clip(seen.min(), seen.max())
+
+    def plans(self, groups: Sequence[Group], stage: Stage) -> list[Plan]:
+        """The terms to fit. A group has the same one whenever it is asked for."""
+        fresh = [group for group in groups if frozenset(group) not in self._plans]
+        self._plans.update(
+            zip(map(frozenset, fresh), self._build(fresh, stage, False), strict=True)
+        )
+        return [self._plans[frozenset(group)] for group in groups]
+
+    def shares(self, stage: Stage) -> Floats:
+        """Features × folds: each main effect's share of the drop in risk."""
+        none = np.zeros(self._solver.folds)
+        drops = np.array([stage.drops.get(plan, none) for plan in self.mains.values()]).clip(0)
+        shares: Floats = drops / np.maximum(drops.sum(axis=0), 1e-300)
+        return shares
+
+    def leading(self, stage: Stage) -> np.ndarray:  # type: ignore[type-arg]
+        """Features × folds: whether it is among those with the strongest main effects."""
+        options = self._options
+        count = np.clip(
+            self._solver.source.rows / options.rows_per_leading,
+            options.least_leading,
+            options.most_leading,
+        )
+        return top(self.shares(stage), int(count))
+
+    def _by_lines(self, stage: Stage) -> dict[tuple[int, int], Floats]:
+        """The pairs that stand out by the product of their ranks alone, and in which folds.
+
+        That is one matrix product for all pairs, so features with no main effect are not missed.
+        """
+        judge, options = self._solver.judge, self._options
+        names = list(self.mains)
+        positions = np.argsort(-self.shares(stage)[:, -1], kind="stable")[: options.most_by_lines]
+        positions.sort()
+        lines = np.empty((len(judge.observed.y), len(positions)), order="F")
+        for column, j in enumerate(positions):
+            main = self.mains[names[j]]
+            ranks = np.arange(main.size, dtype=float)
+            lines[:, column] = judge.design(main).times(
+                ranks[:, None] - main.inputs[0].axis.shape.mean @ ranks
+            )[:, 0]
+        lines /= np.sqrt(
+            judge.observed.all_weights @ lines**2 / judge.observed.all_weights.sum()
+        ).clip(1e-300)
+        rows, none = judge.sums([], stage.effects), np.empty((0, judge.columns))
+        first, second = np.triu_indices(len(positions), 1)
+        scores = np.zeros((len(first), self._solver.folds))
+        for fold in range(self._solver.folds):
+            for descent in rows.derivatives(none, fold)[0].T:
+                descent = descent / (np.linalg.norm(descent) or 1)
+                scores[:, fold] = np.maximum(
+                    scores[:, fold], np.abs((lines.T * descent) @ lines)[first, second]
+                )
+        marked = top(scores, options.least_leading) & (scores > highest_of_noise(len(first)))
+        return {
+            (positions[first[k]], positions[second[k]]): marked[k]
+            for k in np.flatnonzero(marked.any(axis=1))
+        }
+
+    def pairs(self, stage: Stage) -> tuple[list[Group], Floats, Floats]:
+        """Candidates, and by fold their normal scores and the log of their features' shares.
+
+        A score is −∞ in a fold that would not have looked at the pair.
+        """
+        names, leading = list(self.mains), self.leading(stage)
+        folds = {
+            (a, b): leading[a] & leading[b]
+            for a, b in combinations(np.flatnonzero(leading.any(axis=1)), 2)
+        }
+        if not leading.all():
+            for pair, marked in self._by_lines(stage).items():
+                folds[pair] = folds.get(pair, False) | marked
+        chosen = [
+            (a, b)
+            for (a, b), marked in folds.items()
+            if marked.any() and self.allowed((names[a], names[b]))
+        ]
+        groups: list[Group] = [(names[a], names[b]) for a, b in chosen]
+        if not groups:
+            return [], np.empty((0, self._solver.folds)), np.empty((0, self._solver.folds))
+        scores = self._solver.score_tests(stage, self._build(groups, stage, True))
+        shares = self.shares(stage)[np.array(chosen)].prod(axis=1)
+        return (
+            groups,
+            np.where([folds[pair] for pair in chosen], scores, -np.inf),
+            np.log(shares + 1e-12),
+        )
+
+    def triples(
+        self, stage: Stage, strengths: Mapping[frozenset[str], Floats]
+    ) -> tuple[list[Group], Floats]:
+        """Candidates whose pairs are strongest, and their normal scores, by fold."""
+        options, folds = self._options, self._solver.folds
+        names = [name for name in self.mains if any(name in pair for pair in strengths)]
+        table = np.zeros((len(names), len(names), folds))
+        for pair, own in strengths.items():
+            a, b = (names.index(name) for name in pair)
+            table[a, b] = table[b, a] = own.clip(0) ** 0.5
+        a, b, c = np.array(list(combinations(range(len(names)), 3)), int).reshape(-1, 3).T
+        prior = table[a, b] * table[a, c] + table[a, b] * table[b, c] + table[a, c] * table[b, c]
+        possible = [
+            k
+            for k in np.flatnonzero(prior.any(axis=1))
+            if self.allowed((names[a[k]], names[b[k]], names[c[k]]))
+        ]
+        marked = top(
+            np.where(prior > 0, prior, -np.inf)[possible],
+            options.triples_screened * options.triples.most,
+        )
+        kept = np.array(possible, int)[marked.any(axis=1)]
+        groups: list[Group] = [(names[a[k]], names[b[k]], names[c[k]]) for k in kept]
+        if not groups:
+            return [], np.empty((0, folds))
+        scores = self._solver.score_tests(stage, self._build(groups, stage, True))
+        return groups, np.where(marked[marked.any(axis=1)], scores, -np.inf)

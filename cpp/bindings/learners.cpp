@@ -25,7 +25,9 @@ void bind_learners(py::module_& module) {
             return spec;
           },
           "ladder"_a, "A copy whose smoothness the solver chooses.")
-      .def_property_readonly("droppable", [](const LearnerSpec& spec) { return spec.ladder && spec.ladder->droppable; })
+      .def_property_readonly(
+          "droppable",
+          [](const LearnerSpec& spec) { return spec.ladder && spec.ladder->droppable; })
       .def_readonly("by_level", &LearnerSpec::by_level)
       .def_readonly("pooled", &LearnerSpec::pooled)
       .def_readonly("monotone", &LearnerSpec::monotone)

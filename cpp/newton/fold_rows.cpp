@@ -54,12 +54,15 @@ void FoldRows::focus(Designs designs, const Designs& fixed, const Matrix& coeffi
     if (applied.size()) change -= applied;
     if (!change.isZero(0)) pending_.emplace_back(*fixed[j], change);
     applied = stack.part(coefficients, j);
-    retired_[fixed[j]];
+    retired_.push_back(fixed[j]);
   }
-  for (const auto& [design, applied] : before) {
-    if (applied.size()) pending_.emplace_back(*design, -applied);
-    retired_[design];
+  // In the order of the last focus, as that of addresses would differ from run to run.
+  for (const auto& design : std::exchange(in_order_, designs_)) {
+    if (!before.contains(design) || !before[design].size()) continue;
+    pending_.emplace_back(*design, -before[design]);
+    retired_.push_back(design);
   }
+  in_order_.insert(in_order_.end(), fixed.begin(), fixed.end());
 }
 
 std::vector<Effect> FoldRows::changes_to(const Matrix& coefficients) {

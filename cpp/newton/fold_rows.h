@@ -60,11 +60,11 @@ class FoldRows : public RowSums {
 
   std::vector<Fold> folds_;
   Index rows_, score_count_ = 1;
-  Designs designs_;
+  Designs designs_, in_order_;
   Stack stack_;
   Applied applied_;
   std::vector<Effect> pending_;  // from `focus`
-  Applied retired_;              // keeps their designs alive
+  Designs retired_;              // keeps their designs alive
   Matrix scores_;
   std::vector<Tile> descent_tiles_;  // by group of columns, then by row
   Matrix descent_;                   // only for designs without hats

@@ -65,8 +65,8 @@ std::vector<Matrix> Lockstep::curvatures(const Matrix& directions,
       const Index j = active[f][a];
       double own = 0;
       for (Index k = f * scores; k < (f + 1) * scores; ++k)
-        own +=
-            gram_scale(k) * gram(j, k % scores)->quadratic_form(stack.part(directions, j).col(k).data());
+        own += gram_scale(k) *
+               gram(j, k % scores)->quadratic_form(stack.part(directions, j).col(k).data());
       if (!problem.constant_curvature) own = std::max(trust_in_gram * own, matrix(a, a));
       const double shrink = own < matrix(a, a) ? std::sqrt(std::max(own, 0.0) / matrix(a, a)) : 1;
       matrix.row(a) *= shrink;

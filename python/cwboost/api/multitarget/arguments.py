@@ -109,6 +109,8 @@ def _repeats(table: Table, name: str, cells: Floats) -> bool:
 def read_known(known: Data, X: Data, table: Table, names: Sequence[str], notes: Notes) -> Floats:
     """Rows × targets, NaN where unknown. A frame may lack targets, and may hold X's columns too."""
     cells = np.full((table.rows, len(names)), np.nan)
+    if isinstance(known, pd.Series) and str(known.name) not in names and table.rows == 1:
+        known = known.to_dict()  # one row of Y
     if isinstance(known, Mapping):
         for name, values in by_target("known", known, names).items():
             values = [values] * table.rows if np.ndim(values) == 0 else values

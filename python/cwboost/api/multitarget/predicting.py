@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -131,7 +132,8 @@ class FittedLinks(ExportableEstimator, MetaEstimatorMixin, RegressorMixin, Neste
         table, features = Table(X), self.columns_.names
         if table.is_array or table.names == features:
             return prediction_table(self, X)
-        if (self._picks_columns or by_name) and (
+        unordered = isinstance(X, Mapping | list)
+        if (self._picks_columns or by_name or unordered) and (
             not self.columns_.from_array or set(features) <= set(table.names)
         ):
             require_columns(table, features)

@@ -109,8 +109,8 @@ class Templates:
         self._by_target = [distinct[key] for key in self.kinds]
         templates, features = list(distinct.values()), set(table.names)
         signs = [
-            {name: sign for name, sign in (one.monotone or {}).items() if sign}
-            if isinstance(one, CWBoostRegressor)
+            {name: sign for name, sign in one.monotone.items() if sign}
+            if isinstance(one, CWBoostRegressor) and isinstance(one.monotone, Mapping)
             else {}
             for one in templates
         ]

@@ -20,8 +20,8 @@ class PythonSums : public RowSums {
   std::vector<Banded> grams(const Matrix& coefficients, bool by_score) override {
     return call<std::vector<Banded>>("grams", Matrix(coefficients), by_score);
   }
-  bool adapt(const Matrix& coefficients, double progress) override {
-    return call<bool>("adapt", Matrix(coefficients), progress);
+  bool adapt(const Matrix& coefficients, double progress, bool for_tests) override {
+    return call<bool>("adapt", Matrix(coefficients), progress, for_tests);
   }
   Matrix states() const override { return call<Matrix>("states"); }
 
@@ -60,10 +60,10 @@ void bind_sums(py::module_& module) {
           "coefficients"_a, "by_score"_a, "threads"_a = 1)
       .def(
           "adapt",
-          [](RowSums& rows, const Matrix& coefficients, double progress) {
-            return computed(1, [&] { return rows.adapt(coefficients, progress); });
+          [](RowSums& rows, const Matrix& coefficients, double progress, bool for_tests) {
+            return computed(1, [&] { return rows.adapt(coefficients, progress, for_tests); });
           },
-          "coefficients"_a, "progress"_a)
+          "coefficients"_a, "progress"_a, "for_tests"_a)
       .def("states", &RowSums::states);
   py::classh<FoldRows, RowSums>(module, "FoldRows")
       .def(py::init([](const Loss& loss, const Targets& targets, const Vector& offset,

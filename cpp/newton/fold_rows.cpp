@@ -218,13 +218,14 @@ Vector FoldRows::risks_without(const Matrix& coefficients) {
   return risks;
 }
 
-bool FoldRows::adapt(const Matrix& coefficients, double progress) {
+bool FoldRows::adapt(const Matrix& coefficients, double progress, bool for_tests) {
   if (!folds_[0].loss->traits().adaptive) return false;
   scores(coefficients);
   parallel_for(length(folds_), 20.0 * rows_, [&](Index f) {
     Fold& fold = folds_[f];
     fold.loss->adapt(fold_of(scores_, f), progress);
-    if (progress == 0 && fold.test_loss) fold.test_loss->state = fold.loss->state;
+    const bool shared = progress == 0 || (for_tests && fold.loss->traits().likelihood_state);
+    if (shared && fold.test_loss) fold.test_loss->state = fold.loss->state;
   });
   return true;
 }

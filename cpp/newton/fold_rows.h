@@ -25,7 +25,7 @@ class FoldRows : public RowSums {
 
   Slopes slopes(const Matrix& coefficients) override;
   std::vector<Banded> grams(const Matrix& coefficients, bool by_score) override;
-  bool adapt(const Matrix& coefficients, double progress) override;
+  bool adapt(const Matrix& coefficients, double progress, bool for_tests) override;
   Matrix states() const override;
   void set_states(const Matrix& states);
 

@@ -29,7 +29,8 @@ class Rounds {
   Rounds(const FoldProblem& problem, const RoundOptions& options)
       : terms_(problem.terms),
         options_(options),
-        adaptive_(problem.rows.adapt(problem.coefficients, progress_at(options.rounds_before))),
+        adaptive_(
+            problem.rows.adapt(problem.coefficients, progress_at(options.rounds_before), false)),
         at_(problem, false),
         cost_(solve_cost(at_)),
         menus_(terms_.size()),
@@ -80,7 +81,8 @@ class Rounds {
 
   void refresh(Index round) {
     if (adaptive_ && round % 2 == 0) {
-      at_.problem.rows.adapt(at_.coefficients, progress_at(options_.rounds_before + round));
+      at_.problem.rows.adapt(at_.coefficients, progress_at(options_.rounds_before + round),
+                             options_.rounds_before == 0);
       at_.jump(at_.coefficients);
       threshold_ = infinity;
     }

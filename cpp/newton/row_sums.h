@@ -24,8 +24,9 @@ class RowSums {
   /// Each design's B'HB in the last fold: for each score in turn, or with H averaged over them.
   virtual std::vector<Banded> grams(const Matrix& coefficients, bool by_score) = 0;
   /// Lets the loss re-estimate its state, and returns whether it has one.
-  /// The test loss takes it only at `progress` 0, so that its risks can be compared.
-  virtual bool adapt(const Matrix& coefficients, double progress) = 0;
+  /// The test loss takes it at `progress` 0, so that its risks can be compared; and a dispersion
+  /// also later, if `for_tests`.
+  virtual bool adapt(const Matrix& coefficients, double progress, bool for_tests) = 0;
   /// By fold, the states of the training loss (row 0) and of the test loss (row 1).
   virtual Matrix states() const = 0;
 };

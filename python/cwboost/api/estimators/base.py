@@ -172,10 +172,10 @@ class SelfTuning(ExportableEstimator, NestedParameters):
                 self.cv, rows, X, target, groups, is_classifier(self), self.random_state
             )
 
-        merges = groups is None and is_count(self.cv)
+        dealt = groups is None and is_count(self.cv)
         shared = shared or SharedAxes(table.names, n_jobs)
         setting = in_memory(
-            table, outcome, observed, statements, folds, merges, shared, notes, n_jobs
+            table, outcome, observed, statements, folds, dealt, groups, shared, notes, n_jobs
         )
         warn(notes.sentences())
         weighted = np.flatnonzero(weights) if len(weights) else np.arange(table.rows)

@@ -75,7 +75,7 @@ class Recipe:
             offset = sample.all_scores(self.fixed)[:, -1, 0].copy()
         constant = sample.loss.start(sample.observed.engine(), offset)
         stage = Stage({solver.intercept: np.tile(constant, (1, solver.folds)), **self.fixed}, 0, 0)
-        solver.source.sums([], stage.effects).adapt(np.empty((0, sample.columns)), 0)
+        solver.source.sums([], stage.effects).adapt(np.empty((0, sample.columns)), 0, True)
         if not solver.source.test_weight:
             return (
                 self._settled(stage, 1e-300)
@@ -117,6 +117,11 @@ class Recipe:
         if not solver.source.test_weight or not self.mains:
             return start
         boosted = solver.boost(start, self.mains, options.boosting)
+        if solver.loss.has_dispersion:  # the rounds past the best one have moved it
+            solver.source.sums([], boosted.effects).adapt(
+                np.empty((0, solver.sample.columns)), 0, True
+            )
+            boosted = solver.measured(boosted.effects, boosted)
         stage = self._finished(boosted, self.mains)
         excluded = [*statements.excluded, *(p.features for p in self.mains if len(p.features) > 1)]
         screen = Screen(solver, self._axes, self._interacting(), excluded, options.interacting)

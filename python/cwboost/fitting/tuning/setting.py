@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Floats, Integers
-from cwboost.data.copies import find_copies, merge_copies
+from cwboost.data.copies import find_copies, merge_copies, row_hashes
 from cwboost.data.features import Notes
-from cwboost.data.folds import Folds
+from cwboost.data.folds import Folds, group_codes
 from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import NONE
@@ -74,13 +76,23 @@ def tune(setting: Setting) -> Tuned:
     return Tuned(setting, recipe, recipe.run())
 
 
+def _within_folds(copies: Integers, observed: Observed, folds: Folds, groups: Any) -> Integers:
+    """The user's groups and splits stand, so only copies that they treat alike are one row."""
+    rows = np.arange(len(copies))
+    trains = [np.round(weights / observed.all_weights) for weights in folds.weights]
+    tests = [1.0 * np.isin(rows, test) for test in folds.tests]
+    labels = [] if groups is None else [1.0 * group_codes(groups, observed.kept)]
+    return pd.factorize(row_hashes([1.0 * copies, *labels, *trains, *tests]))[0]
+
+
 def in_memory(
     table: Table,
     outcome: Outcome,
     observed: Observed,
     statements: Statements,
     make_folds: Callable[[Observed], Folds],
-    merges_copies: bool,
+    deals_folds: bool,
+    groups: Any,
     shared: SharedAxes,
     notes: Notes,
     n_jobs: int | None,
@@ -93,15 +105,24 @@ def in_memory(
         slice(None) if observed.kept is None else observed.kept,
     )
     positions[kept] = np.arange(len(observed.y))
-    if (
-        merges_copies
-        and (copies := find_copies(shared.own(axes.data.columns), observed, notes)) is not None
-    ):
+    folds = None if deals_folds else make_folds(observed)
+    columns = shared.own(axes.data.columns)
+    if (found := find_copies(columns, observed, notes if deals_folds else Notes())) is not None:
+        copies = found if folds is None else _within_folds(found, observed, folds, groups)
         positions[kept] = copies
-        observed = averaging_one(merge_copies(observed, copies)[0])
-        axes = shared.on(table, observed, list(axes.data.features), Notes())
+        merged, first = merge_copies(observed, copies)
+        merged = averaging_one(merged)
+        if folds is not None:
+            scale = merged.all_weights / observed.all_weights[first]
+            tests = [np.unique(copies[test]) for test in folds.tests]
+            folds = Folds([weights[first] * scale for weights in folds.weights], tests, folds.refit)
+        observed, axes = merged, shared.on(table, merged, list(axes.data.features), Notes())
     axes.data.features = with_special(axes.data.features, statements)
     threads = threads_for(n_jobs, len(observed.y), len(names))
     return Setting(
-        table, Sample(outcome, observed, make_folds(observed), threads), axes, statements, positions
+        table,
+        Sample(outcome, observed, folds or make_folds(observed), threads),
+        axes,
+        statements,
+        positions,
     )

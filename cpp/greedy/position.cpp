@@ -7,6 +7,31 @@
 #include "common/simd.h"
 
 namespace cwboost {
+namespace {
+
+/// kept ← fresh. Returns Σ fresh·direction and Σ (fresh − kept)²·scale, where null means ones.
+std::pair<double, double> replace(double* kept, const double* fresh, const double* direction,
+                                  const double* scale, Index count) {
+  return vectorised([=] {
+    const auto add = [&]<class Pack>(Index i, Pack& slope, Pack& squared) {
+      const Pack value = load<Pack>(fresh + i), change = value - load<Pack>(kept + i);
+      slope += value * load<Pack>(direction + i);
+      squared += change * (scale ? change * load<Pack>(scale + i) : change);
+      store(kept + i, value);
+    };
+    Lanes<4> sums[4] = {};
+    Index i = 0;
+    for (; i + 8 <= count; i += 8) {
+      add(i, sums[0], sums[1]);
+      add(i + 4, sums[2], sums[3]);
+    }
+    double slope = total(sums[0] + sums[2]), squared = total(sums[1] + sums[3]);
+    for (; i < count; ++i) add(i, slope, squared);
+    return std::pair(slope, squared);
+  });
+}
+
+}  // namespace
 
 struct Position::Sums {
   double risk = 0, slope = 0, curvature = 0, squared_distance = 0;
@@ -59,6 +84,14 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
                           pass == Pass::curvature ? curvature : nullptr, pass == Pass::move});
       for (Index k = 0; k < columns; ++k) {
         const double *values = direction + k * chunk, *fresh = descent + k * chunk;
+        if (pass == Pass::move) {
+          const auto [slope, squared] =
+              replace(&descent_(begin, k), fresh, values, norm_.inverse_weights(begin), count);
+          sums.slope += slope;
+          sums.squared_distance += squared;
+          std::copy_n(trial + k * chunk, count, &scores_(begin, k));
+          continue;
+        }
         sums.slope += vectorised([=] { return dot(values, fresh, count); });
         if (pass == Pass::curvature) {
           sums.curvature += vectorised([=, bend = curvature + k * chunk] {
@@ -67,10 +100,6 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
             for (Index i = 0; i < count; ++i) sum += bend[i] * values[i] * values[i];
             return sum;
           });
-        } else if (pass == Pass::move) {
-          sums.squared_distance += norm_.squared_distance(fresh, &descent_(begin, k), begin, count);
-          std::copy_n(fresh, count, &descent_(begin, k));
-          std::copy_n(trial + k * chunk, count, &scores_(begin, k));
         }
       }
     }
@@ -105,16 +134,23 @@ double Position::move(const Proposal& proposal, double length) {
   return sums.slope;
 }
 
+double Position::slope_at(const Proposal& proposal, double length) const {
+  const double slope = sweep(&proposal, length, Pass::slope).slope - proposal.penalty_slope -
+                       length * proposal.penalty_curvature;
+  return std::isfinite(slope) ? slope : -infinity;
+}
+
+double Position::newton_length(const Proposal& proposal) const {
+  if (!(proposal.slope > 0)) return 0;
+  const double length = proposal.slope / (sweep(&proposal, 0, Pass::curvature).curvature +
+                                          proposal.penalty_curvature);
+  return length > 0 && std::isfinite(length) ? length : 1;
+}
+
 double Position::best_length(const Proposal& proposal, double tolerance) const {
   if (!(proposal.slope > 0)) return 0;
-  const auto slope = [&](double length) {
-    const double value = sweep(&proposal, length, Pass::slope).slope - proposal.penalty_slope -
-                         length * proposal.penalty_curvature;
-    return std::isfinite(value) ? value : -infinity;
-  };
-  double newton = proposal.slope /
-                  (sweep(&proposal, 0, Pass::curvature).curvature + proposal.penalty_curvature);
-  if (!(newton > 0 && std::isfinite(newton))) newton = 1;
+  const auto slope = [&](double length) { return slope_at(proposal, length); };
+  const double newton = newton_length(proposal);
   // A loss can be linear along the whole fit, so the search has an end.
   return solve_decreasing(slope, {0, proposal.slope}, newton, 0, 1e15 * newton,
                           tolerance * proposal.slope);

@@ -27,6 +27,9 @@ class Position {
   void adapt(double progress);
   /// Adds `length` × the fit, and returns the rate at which the risk would go on falling.
   double move(const Proposal& proposal, double length);
+  /// That rate after `length`, without moving.
+  double slope_at(const Proposal& proposal, double length) const;
+  double newton_length(const Proposal& proposal) const;
   /// The length that minimises the risk along the fit, to a relative `tolerance` in its slope.
   double best_length(const Proposal& proposal, double tolerance) const;
 

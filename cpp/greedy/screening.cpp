@@ -7,14 +7,20 @@
 namespace cwboost {
 
 namespace {
-constexpr Index cache_budget = 16'000'000;  // doubles, for anchors and for tangents each
-}
+constexpr Index cache_budget = 32'000'000;  // floats, for anchors and for tangents each
+/// Making a tangent costs about a visit, so only a learner visited within so many calls gets one,
+constexpr Index running_calls = 3;
+/// and it serves until the gradient is about this many steps away.
+constexpr double fresh_steps = 3;
+}  // namespace
 
 Screening::Screening(const std::vector<Candidate>& candidates, const Vector& weights, Index rows,
                      Index scores)
     : candidates_(candidates),
       weights_(weights),
       inverse_weights_((weights.array() > 0).select(weights.cwiseInverse(), 0)),
+      root_weights_(weights.cwiseSqrt()),
+      inverse_roots_(inverse_weights_.cwiseSqrt()),
       entries_(candidates.size()),
       bounds_(candidates.size(), infinity),
       roots_(candidates.size(), 0),
@@ -29,30 +35,39 @@ Screening::Screening(const std::vector<Candidate>& candidates, const Vector& wei
     visit_cost_ += candidate.rows.design->pass_cost() * scores / count;
   }
   // Measuring one anchor costs about half a visit, so it must serve several learners.
-
   anchor_period_ = std::clamp<Index>(800 / std::max<Index>(count, 1), 1, 16);
   anchors_.resize(std::clamp<Index>(cache_budget / (rows * scores), 1, 256 / anchor_period_));
-}
-
-double Screening::squared_distance(const double* a, const double* b, Index begin,
-                                   Index count) const {
-  const double* scale = weights_.size() ? inverse_weights_.data() + begin : nullptr;
-  return vectorised([=] { return cwboost::squared_distance(a, b, scale, count); });
 }
 
 double Screening::distance(const Matrix& a, const Matrix& b) const {
   return std::sqrt(sum_blocks(Blocks(a.rows(), 24'000), 0.7, [&](Index begin, Index end) {
     double sum = 0;
     for (Index k = 0; k < a.cols(); ++k) {
-      sum += squared_distance(&a(begin, k), &b(begin, k), begin, end - begin);
+      sum += vectorised([&] {
+        return squared_distance(&a(begin, k), &b(begin, k), inverse_weights(begin), end - begin);
+      });
     }
     return sum;
   }));
 }
 
-void Screening::drop_anchor(const Matrix& descent) {
+void Screening::sketch(const Matrix& descent, double travelled) {
+  constexpr Index renewal = 64;  // calls after which `reach_` is measured anew
+  reach_ += travelled;
+  if (calls_ % renewal == 0 || !std::isfinite(reach_)) {
+    reach_ = distance(descent, Matrix::Zero(descent.rows(), descent.cols()));
+  }
+  if (unit_ == 0) unit_ = reach_ > 0 ? reach_ : 1;
+  blur_ = std::max(blur_, 2 * std::numeric_limits<float>::epsilon() * reach_);
+  fresh_apart_ = std::pow(fresh_steps * travelled / unit_, 2);
+  if (now_.use_count() != 1) now_ = std::make_shared<Sketch>();
+  now_->assign(descent.rows(), descent.cols(), 1 / unit_, inverse_roots_,
+               [&](Index k, Index begin, Index, double*) { return &descent(begin, k); });
+}
+
+void Screening::drop_anchor() {
   Anchor& fresh = anchor(++newest_anchor_);
-  fresh.descent = descent;
+  fresh.descent = now_;
   fresh.serial = newest_anchor_;
   fresh.at_most = fresh.measured = 0;
   fresh.measured_at = calls_;
@@ -75,60 +90,67 @@ void Screening::visit(Index learner, const Matrix& descent) {
   entry.visited_at = calls_;
 }
 
-// Making a tangent costs more than a visit, so it must be likely to save several.
 void Screening::renew_tangent(Index learner, const Matrix& descent) {
   Entry& entry = entries_[learner];
   const Candidate& candidate = candidates_[learner];
-  const bool in_the_running = entry.tangent || calls_ - entry.visited_at <= 3;
-  if (!in_the_running || calls_ < entry.next_tangent_at || descent.rows() > Tangent::most_rows)
-    return;
-  const bool unprofitable = entry.tangent && entry.tangent_uses < 3;
-  const Matrix slope = unprofitable ? Matrix() : candidate.learner->gain_slope(entry.z);
-  if (!slope.size() || (!entry.tangent && spare_tangents_ <= 0)) {
-    spare_tangents_ += entry.tangent.has_value();
-    entry.tangent.reset();
-    entry.next_tangent_at = calls_ + 12;
-    return;
-  }
+  const bool wanted = entry.tangent
+                          ? entry.consulted_at != calls_ || !(entry.tangent->apart < fresh_apart_)
+                          : calls_ - entry.visited_at <= running_calls && spare_tangents_ > 0;
+  const Matrix slope = wanted ? candidate.learner->gain_slope(entry.z) : Matrix();
+  if (!slope.size()) return;
   if (!entry.tangent) {
     --spare_tangents_;
     entry.tangent.emplace();
   }
-  entry.tangent->reset(*candidate.rows.design, slope, roots_[learner] * roots_[learner], descent);
-  entry.tangent_uses = 0;
+  const Design& design = *candidate.rows.design;
+  const Matrix local = design.local_coefficients(slope);
+  entry.tangent->direction.assign(descent.rows(), descent.cols(), 1 / unit_, root_weights_,
+                                  [&](Index k, Index begin, Index count, double* buffer) {
+                                    std::fill_n(buffer, count, 0.0);
+                                    design.accumulate(&local(0, k), begin, count, buffer);
+                                    return buffer;
+                                  });
+  entry.tangent->origin = now_;
+  entry.tangent->gain = std::pow(roots_[learner] / unit_, 2);
 }
 
-std::vector<Index> Screening::consult_tangents(double floor, const Matrix& descent) {
-  std::vector<Index> contenders;
-  contenders.reserve(64);
-  for (Index learner = 0; learner < length(bounds_); ++learner) {
-    if (bounds_[learner] >= floor && entries_[learner].tangent) contenders.push_back(learner);
+void Screening::consult_tangent(Index learner) {
+  Entry& entry = entries_[learner];
+  Tangent& tangent = *entry.tangent;
+  const auto [along, apart] =
+      vectorised([&] { return now_->since(*tangent.origin, tangent.direction); });
+  const double low = tangent.gain + 2 * along;
+  const double high = low + apart + Sketch::rounding * (tangent.gain + 3 * apart);
+  if (std::isfinite(high)) {
+    latest_[learner] = root_of(low) * unit_;
+    bounds_[learner] = std::min(bounds_[learner], root_of(high) * unit_ + blur_);
   }
-  parallel_for(length(contenders), 0.3 * descent.size() + 20, [&](Index i) {
-    const Index learner = contenders[i];
-    Entry& entry = entries_[learner];
-    const Tangent::Bounds found =
-        entry.tangent->at(descent, weights_.size() ? inverse_weights_.data() : nullptr);
-    bounds_[learner] = std::min(bounds_[learner], roots_[learner] + found.distance);
-    latest_[learner] = found.low;
-    entry.ceiling = found.high;
-    entry.consulted_at = calls_;
-    ++entry.tangent_uses;
-  });
-  if (entries_[winner_].consulted_at != calls_) return likely_winners(latest_, winner_);
-  return {std::ranges::max_element(latest_) - latest_.begin()};
+  entry.consulted_at = calls_;
+  tangent.apart = apart;
 }
 
-bool Screening::may_reach(Index learner, double threshold, const Matrix& descent) {
+std::vector<Index> Screening::consult_tangents(double floor) {
+  contenders_.clear();
+  for (Index learner = 0; learner < length(bounds_); ++learner) {
+    if (bounds_[learner] >= floor && entries_[learner].tangent) contenders_.push_back(learner);
+  }
+  parallel_for(length(contenders_), 0.15 * now_->size() + 20,
+               [&](Index i) { consult_tangent(contenders_[i]); });
+  if (entries_[winner_].consulted_at != calls_) return likely_winners(latest_, winner_);
+  return {*std::ranges::max_element(contenders_, {}, [&](Index j) { return latest_[j]; })};
+}
+
+bool Screening::may_reach(Index learner, double threshold) {
   const Entry& entry = entries_[learner];
-  if (entry.consulted_at == calls_) return entry.ceiling >= threshold;
+  if (entry.consulted_at == calls_) return true;
   if (bounds_[learner] == infinity) return true;
   Anchor& past = anchor(entry.anchor);
   if (past.serial != entry.anchor) return true;
   // Distances tend to grow, so a bound that fails by the old one is not worth a new one.
   const bool hopeful = entry.base + past.measured < threshold;
   if (entry.base + past.at_most >= threshold && hopeful && past.measured_at + 1 < calls_) {
-    past.at_most = past.measured = distance(descent, past.descent);
+    const double squared = vectorised([&] { return now_->since(*past.descent, *now_).squared; });
+    past.at_most = past.measured = std::sqrt(squared * (1 + Sketch::rounding)) * unit_ + blur_;
     past.measured_at = calls_;
   }
   bounds_[learner] = std::min(bounds_[learner], entry.base + past.at_most);
@@ -140,15 +162,16 @@ Proposal Screening::select(const Matrix& descent, double travelled) {
   for (double& bound : bounds_) bound += travelled;
   for (Anchor& past : anchors_) past.at_most += travelled;
   for (const Index learner : unbounded_) bounds_[learner] = infinity;
-  if (calls_ % anchor_period_ == 0) drop_anchor(descent);
+  sketch(descent, travelled);
+  if (calls_ % anchor_period_ == 0) drop_anchor();
   const auto visit_all = [&](const std::vector<Index>& learners) {
     parallel_for(length(learners), visit_cost_, [&](Index i) { visit(learners[i], descent); });
   };
   // The last winner's √gain is still at least this, and so the next one's is too.
   const double floor = roots_[winner_] - travelled;
-  winner_ = choose_best(
-      bounds_, consult_tangents(floor, descent), visit_all,
-      [&](Index learner, double threshold) { return may_reach(learner, threshold, descent); });
+  winner_ =
+      choose_best(bounds_, consult_tangents(floor), visit_all,
+                  [&](Index learner, double threshold) { return may_reach(learner, threshold); });
   ++calls_;
   const Candidate& candidate = candidates_[winner_];
   return candidate.learner ? propose(candidate, entries_[winner_].z) : entries_[winner_].opaque;

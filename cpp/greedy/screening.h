@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "greedy/tangent.h"
+#include "greedy/candidates.h"
+#include "greedy/sketch.h"
 
 namespace cwboost {
 
@@ -17,18 +18,29 @@ class Screening {
   /// `travelled` bounds the gradient's distance from that of the last call.
   Proposal select(const Matrix& descent, double travelled);
 
-  /// The squared distance, in the weighted norm, between two runs of w·r that start at row `begin`.
-  double squared_distance(const double* a, const double* b, Index begin, Index count) const;
+  /// From row `begin`, the factors of the weighted norm of w·r; null for ones.
+  const double* inverse_weights(Index begin) const {
+    return weights_.size() ? &inverse_weights_[begin] : nullptr;
+  }
   double distance(const Matrix& a, const Matrix& b) const;
 
  private:
   /// A past gradient. The distance to it is much shorter than the path that has led from it.
   struct Anchor {
-    Matrix descent;
+    std::shared_ptr<const Sketch> descent;
     Index serial = -1;
     double at_most = 0;   // the current distance
     double measured = 0;  // the distance when it was last measured
     Index measured_at = 0;
+  };
+  /// A linear learner's gain is a convex quadratic in the gradient u, with curvature at most 1.
+  /// So its tangent at u₀ bounds it from below, and that plus ‖u − u₀‖² from above. These bounds
+  /// stay tight for many steps, and cost far less than a projection.
+  struct Tangent {
+    std::shared_ptr<const Sketch> origin;
+    Sketch direction;
+    double gain;
+    double apart;  // ‖u − u₀‖² when last consulted
   };
   struct Entry {
     Matrix z;
@@ -37,21 +49,27 @@ class Screening {
     double base = 0;    // √gain is at most this plus the distance to the anchor
     Index visited_at = -1000;
     std::optional<Tangent> tangent;  // kept by learners that are often in the running
-    Index tangent_uses = 0, next_tangent_at = 0, consulted_at = -1;
-    double ceiling = infinity;  // by the tangent, when last consulted
+    Index consulted_at = -1;
   };
 
-  void drop_anchor(const Matrix& descent);
+  void sketch(const Matrix& descent, double travelled);
+  void drop_anchor();
   void visit(Index learner, const Matrix& descent);
   void renew_tangent(Index learner, const Matrix& descent);
+  void consult_tangent(Index learner);
   /// Updates the learners that have a tangent and may reach `floor`; returns the likely winners.
-  std::vector<Index> consult_tangents(double floor, const Matrix& descent);
-  bool may_reach(Index learner, double threshold, const Matrix& descent);
+  std::vector<Index> consult_tangents(double floor);
+  bool may_reach(Index learner, double threshold);
   Anchor& anchor(Index serial) { return anchors_[serial % length(anchors_)]; }
 
   const std::vector<Candidate>& candidates_;
   const Vector& weights_;
-  Vector inverse_weights_;
+  Vector inverse_weights_, root_weights_, inverse_roots_;
+  std::shared_ptr<Sketch> now_;  // of the gradient, in `unit_`s like all that tangents hold
+  double unit_ = 0, fresh_apart_ = 0;
+  // Of any gradient so far: its norm is at most `reach_`, and its sketch at most `blur_` / 2 off.
+  double reach_ = 0, blur_ = 0;
+  std::vector<Index> contenders_;
   std::vector<Entry> entries_;
   // Of √gain: an upper bound, its value when last visited, and the latest guess.
   std::vector<double> bounds_, roots_, latest_;

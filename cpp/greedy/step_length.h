@@ -10,7 +10,9 @@ namespace cwboost {
 class StepLength {
  public:
   StepLength(const BoostOptions& options, const Loss& loss)
-      : options_(options), quadratic_(loss.traits().quadratic) {
+      : options_(options),
+        quadratic_(loss.traits().quadratic),
+        exact_curvature_(loss.traits().exact_curvature) {
     if (!loss.traits().scaled_gradient) blend_ = 1;
     if (quadratic_) blend_ = 0;
   }
@@ -23,14 +25,17 @@ class StepLength {
     if (options_.step == StepRule::line_search) {
       return moved(rate * position.best_length(proposal, 1e-9));
     }
-    if (blend_ != 0) {
-      const double best = position.best_length(proposal, 1e-3);
-      if (!blend_) blend_ = blend_for(best * proposal.squared_norm / proposal.slope);
-      if (*blend_ > 0) return moved(std::min(rate * std::pow(best, *blend_), best));
+    if (!blend_) blend_ = blend_for(position, proposal);
+    double length = rate;
+    if (*blend_ > 0) {
+      const double best = exact_curvature_ ? position.newton_length(proposal)
+                                           : position.best_length(proposal, 1e-3);
+      length = std::min(rate * std::pow(best, *blend_), best);
+      if (!exact_curvature_) return moved(length);
     }
-    if (position.move(proposal, rate) >= 0) return rate;
-    position.move(proposal, -rate);
-    return moved(std::min(rate, position.best_length(proposal, quadratic_ ? 1e-12 : 1e-6)));
+    if (position.move(proposal, length) >= 0) return length;
+    position.move(proposal, -length);
+    return moved(std::min(length, position.best_length(proposal, quadratic_ ? 1e-12 : 1e-6)));
   }
 
  private:
@@ -40,16 +45,19 @@ class StepLength {
   /// b reaches 1 at this many times those limits.
   static constexpr double ramp = 4;
 
-  /// `flatness` is 1 over the mean curvature along the first fit.
-  double blend_for(double flatness) const {
-    if (!(flatness > 0)) return 1;
+  /// By the mean curvature along the first fit, which is measured since a loss's may be a stand-in.
+  double blend_for(const Position& position, const Proposal& proposal) const {
+    const double nudge = 1e-2 * position.best_length(proposal, 0.1);
+    const double curvature =
+        (proposal.slope - position.slope_at(proposal, nudge)) / (nudge * proposal.squared_norm);
+    if (!(curvature > 0)) return 1;
     const double steepest = std::max(most_curvature, largest_share / options_.learning_rate);
-    const double excess = std::max(flatness * least_curvature, 1 / (flatness * steepest));
+    const double excess = std::max(least_curvature / curvature, curvature / steepest);
     return std::clamp(std::log(excess) / std::log(ramp), 0.0, 1.0);
   }
 
   BoostOptions options_;
-  bool quadratic_;
+  bool quadratic_, exact_curvature_;
   std::optional<double> blend_;  // settled at the first iteration
 };
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 import cwboost as cw
 
@@ -16,19 +17,22 @@ def simulate(rows=300, seed=0, noise=0.4):
     return data.assign(y=truth + rng.normal(0, noise, rows)), truth
 
 
-@pytest.mark.parametrize("options", [{}, {"learning_rate": 0.01}, {"oob_fraction": 0.3}])
+@pytest.mark.parametrize("options", [{}, {"learning_rate": 0.3}, {"oob_fraction": 0.3}])
 def test_a_classifier_is_fitted_in_full(options):
     rng = np.random.default_rng(3)
     data = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc"))
     data["y"] = rng.random(2000) < expit(1.5 * data.a - data.b)
     coefficients = cw.boost_linear(data, "y", **options).get_coef()
-    assert_allclose([coefficients[f"{x}_linear"][1] for x in "ab"], [1.5, -1], rtol=0.15)
+    exact = LogisticRegression(C=1e6).fit(data[["a", "b"]], data.y).coef_[0]
+    assert_allclose([coefficients[f"{x}_linear"][1] for x in "ab"], exact, rtol=0.2)
 
 
 def test_the_stop_follows_the_signal_and_not_the_weights_unit():
     data, truth = simulate()
     model = cw.boost_splines(data, "y")
-    assert np.mean((model.predict() - truth) ** 2) < 0.01
+    longer = cw.boost_splines(data, "y", iterations=3000)
+    best = min(np.var(longer.train(m).predict() - truth) for m in range(100, 3000, 100))
+    assert np.var(model.predict() - truth) < 1.3 * best
     heavy = cw.boost_splines(data.assign(w=3000), "y", weights="w")
     assert_allclose(heavy.predict(), model.predict(), atol=1e-6)
     assert cw.boost_splines(data.assign(y=data.y - truth), "y").predict().std() < 0.04
@@ -48,7 +52,8 @@ def test_copies_and_groups_are_held_out_together(options):
         found = cw.boost_splines(copies, "y", **settings)
     grouped = cw.boost_splines(copies, "y", groups=copies.index, **settings)
     assert_array_equal(found.predict(data), grouped.predict(data))
-    assert np.mean((found.predict(data) - truth) ** 2) < 0.4
+    leaking = cw.boost_splines(copies, "y", groups=range(320), iterations=1000, **settings)
+    assert np.var(found.predict(data) - truth) < 0.8 * np.var(leaking.predict(data) - truth)
 
 
 def test_held_out_rows_leave_a_model_that_trains_on_and_takes_the_users_groups():

@@ -1,4 +1,4 @@
-"""Mandatory terms stand at their joint penalised optimum, at every iteration and under every loss."""
+"""Mandatory terms stand at their joint penalised optimum, always and under every loss."""
 
 import numpy as np
 import pandas as pd

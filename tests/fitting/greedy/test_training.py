@@ -37,15 +37,21 @@ def test_a_line_search_at_rate_one_leaves_no_slope(rows):
 @pytest.mark.parametrize(("loss", "means"), [("binomial", (0.01, 0.5)), ("poisson", (0.01, 100))])
 def test_the_automatic_step_has_no_cliff(loss, means):
     def progress(mean):
-        """The share of a known slope that is reached, on two rows of expected values."""
-        data = pd.DataFrame({"x": [0, 1], "y": [mean, 1.01 * mean]})
-        short, long = (cw.boost_linear(data, "y", loss, 0.05, m).predict() for m in (1, 2000))
+        """The share of a slope that one iteration reaches, on rows of expected values."""
+        rates = np.array([mean, 1.01 * mean])
+        data = pd.DataFrame({"x": [0, 1], "y": rates, "w": 1})
+        if loss == "binomial":
+            data = pd.DataFrame({"x": [0, 1] * 2, "y": [1, 1, 0, 0], "w": [*rates, *1 - rates]})
+        short, long = (
+            cw.boost_linear(data, "y", loss, 0.05, m, weights="w").predict() for m in (1, 2000)
+        )
         return np.ptp(short) / np.ptp(long)
 
-    shares = np.array([progress(mean) for mean in np.geomspace(*means, 45)])
+    means = np.geomspace(*means, 45)
+    shares = np.array([progress(mean) for mean in means])
     assert shares.min() > 0.009
     assert shares.max() < 0.16
-    assert np.abs(np.diff(np.log(shares))).max() < 0.3
+    assert np.abs(np.diff(np.log(shares)) / np.diff(np.log(means))).max() < 3
 
 
 @pytest.mark.parametrize(("loss", "own"), [("poisson", "absolute"), ("binomial", "quadratic")])

@@ -187,3 +187,48 @@ def test_sql_predicts_the_same(options, loss):
     query = f"select {model.to_sql('duckdb', score='visits')} from data"
     found = duckdb.connect().register("data", X).sql(query).fetchall()
     assert_allclose(np.ravel(found), model.predict(X)[:, 1], atol=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+@pytest.mark.parametrize("inputs", ["cv", "true"])
+def test_every_target_is_proportional_to_the_exposure(loss, inputs):
+    exposed = X.index > 4
+    data, targets = X.assign(years=X.years * exposed), Y.mul(exposed, axis=0)
+    model = cw.RegressorChain(links(loss, exposure="years"), inputs=inputs, cv=3).fit(data, targets)
+    rates = model.predict(X.assign(years=1))
+    assert_allclose(model.predict(data), rates * data[["years"]].to_numpy())
+    assert np.abs(np.log(rates[:, 1] / RATE)).mean() < 0.15
+    ends = model.predict_interval(data, known=targets.calls)[:, 1]
+    assert_array_equal(ends[:5], 0)
+    assert targets.visits.between(*ends.T).mean() == pytest.approx(0.9, abs=0.05)
+    assert list(model.get_feature_importance(data).index) == ["a", "b"]
+
+
+def test_what_links_are_told_holds_for_the_whole_chain():
+    random = np.random.default_rng(0)
+    data = X.assign(
+        fuel=random.choice(["diesel", "petrol"], 300),
+        treated=random.integers(0, 2, 300),
+        score=np.where(X.index % 9, random.random(300), -999),
+    )
+    first = np.sin(5 * X.a) + X.b + (data.fuel == "diesel") + data.treated + (data.score < 0)
+    targets = pd.DataFrame({"first": first, "second": (first - 2) ** 2 + 2 * first})
+    told = cw.CWBoostRegressor(
+        terms={"first": cw.BaselearnerPolynomial(2)},
+        fixed={"fuel": {"diesel": 0.25, "petrol": 0}},
+        mandatory=["treated"],
+        special={"score": [-999]},
+        exclude_interactions=["b"],
+    )
+    model = cw.RegressorChain(told, cv=3).fit(data, targets + random.normal(0, 0.1, (300, 2)))
+
+    def change(name, before, after):
+        low, high = (model.predict(data.assign(**{name: value})) for value in (before, after))
+        return high - low
+
+    assert_allclose(change("fuel", "petrol", "diesel"), 0.25)
+    assert np.ptp(change("b", 0.1, 0.9), axis=0).max() < 1e-9
+    assert change("score", 0.5, -999)[:, 0].mean() == pytest.approx(1, abs=0.2)
+    own = model.link("second").model_.effect("treated", [0, 1])
+    assert_allclose(change("treated", 0, 1)[:, 1].mean(), np.diff(own)[0], rtol=0.2)
+    assert_allclose(model.explain(data[:1]).sum(), model.predict(data[:1])[0])

@@ -19,7 +19,7 @@ from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data, Floats
 from cwboost.data.features import Feature, Notes, read_features
 from cwboost.data.table import Table
-from cwboost.losses.links import CustomLink, IdentityLink, LogitLink, LogLink
+from cwboost.losses.links import IdentityLink, LogitLink, LogLink
 from cwboost.losses.links import Link as LinkFunction
 from cwboost.model.additive import AdditiveModel
 
@@ -149,12 +149,11 @@ class Network:
 
     def link_function(self, target: int) -> LinkFunction:
         """From its prediction to its score: that of its links, if they are known to share one."""
-        found = {
-            one.model_.loss.link if is_built_in(one) else IdentityLink()
-            for one in self.links_of(target)
-        }
-        function: LinkFunction = found.pop()
-        return IdentityLink() if found or isinstance(function, CustomLink) else function
+        links = self.links_of(target)
+        found = {type(one.model_.loss.link) if is_built_in(one) else None for one in links}
+        if found == {LogLink}:
+            return LogLink()
+        return LogitLink() if found == {LogitLink} else IdentityLink()
 
     def scale_of(self, target: int) -> str:
         """What its score is, for labels."""

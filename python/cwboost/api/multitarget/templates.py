@@ -65,25 +65,10 @@ def _named(regressor: Any, arguments: Sequence[str]) -> set[str]:
     """The columns that these arguments name, once `for_columns` has made them plain names."""
     if not isinstance(regressor, CWBoostRegressor):
         return set()
-    values = [getattr(regressor, argument, None) for argument in arguments]
+    values = [getattr(regressor, argument) for argument in arguments]
     return set(
         _names_in([value for value in values if not (isinstance(value, str) and value == "auto")])
     )
-
-
-def _for_columns(regressor: Any, table: Any, extra: Mapping[str, str | None]) -> Any:
-    def fixed(name: Any) -> Any:
-        return extra[str(name)] if str(name) in extra else table.resolve(name)
-
-    regressor = clone(regressor)
-    if regressor.offset is not None:
-        regressor.offset = fixed(regressor.offset)
-    if isinstance(regressor.monotone, Mapping):
-        regressor.monotone = {fixed(n): sign for n, sign in regressor.monotone.items() if fixed(n)}
-    if np.ndim(np.asarray(regressor.interactions, object)) == 2:
-        pairs = [tuple(map(fixed, pair)) for pair in regressor.interactions]
-        regressor.interactions = [pair for pair in pairs if all(pair)]
-    return regressor
 
 
 def _seeded(regressor: Any, seed: int) -> Any:
@@ -103,7 +88,7 @@ class Templates:
         for key, regressor in {id(regressor): regressor for regressor in given}.items():
             distinct[key] = regressor = _seeded(regressor, seed)
             if isinstance(regressor, CWBoostRegressor):
-                distinct[key] = _for_columns(regressor, table, {n: n for n in self._inputs})
+                distinct[key] = regressor.for_columns(table, {n: n for n in self._inputs})
         #: By target, a key that is the same where the regressor is.
         self.kinds = list(map(id, given))
         self._by_target = [distinct[key] for key in self.kinds]
@@ -163,7 +148,7 @@ class Templates:
         for position, target in enumerate(graph.sources(link), len(table.positions)):
             name = self._inputs[target]
             columns[name] = f"x{position}" if table.is_array else name
-        regressor = _for_columns(template, table, columns)
+        regressor = template.for_columns(table, columns)
         if self._rising:
             rising = dict.fromkeys(filter(None, columns.values()), 1)
             regressor.monotone = {**(regressor.monotone or {}), **rising}

@@ -35,7 +35,10 @@ def test_the_stop_follows_the_signal_and_not_the_weights_unit():
     assert np.var(model.predict() - truth) < 1.3 * best
     heavy = cw.boost_splines(data.assign(w=3000), "y", weights="w")
     assert_allclose(heavy.predict(), model.predict(), atol=1e-6)
-    assert cw.boost_splines(data.assign(y=data.y - truth), "y").predict().std() < 0.04
+    noises = np.random.default_rng(1).normal(size=(5, 300))
+    assert (
+        np.median([cw.boost_splines(data.assign(y=y), "y").predict().std() for y in noises]) < 0.07
+    )
 
 
 @pytest.mark.parametrize("rows", [2, 3, 7])
@@ -45,15 +48,15 @@ def test_a_tiny_table_is_fitted(rows):
 
 @pytest.mark.parametrize("options", [{}, {"oob_fraction": 0.3}])
 def test_copies_and_groups_are_held_out_together(options):
-    data, truth = simulate(80, noise=1)
+    data = simulate(80, noise=1)[0]
     copies = pd.concat([data] * 4)
     settings = {"penalty": 2, "learning_rate": 0.2} | options
     with pytest.warns(cw.DataWarning, match="copies"):
         found = cw.boost_splines(copies, "y", **settings)
     grouped = cw.boost_splines(copies, "y", groups=copies.index, **settings)
     assert_array_equal(found.predict(data), grouped.predict(data))
-    leaking = cw.boost_splines(copies, "y", groups=range(320), iterations=1000, **settings)
-    assert np.var(found.predict(data) - truth) < 0.8 * np.var(leaking.predict(data) - truth)
+    leaking = cw.boost_splines(copies, "y", groups=range(320), **settings)
+    assert found.iteration < leaking.iteration / 5
 
 
 def test_held_out_rows_leave_a_model_that_trains_on_and_takes_the_users_groups():

@@ -74,7 +74,7 @@ class BaselearnerPSpline(Baselearner):
                 "The end of cyclic", self.cyclic[1], number("The start of cyclic", self.cyclic[0])
             )
         self._check_combination()
-        check_smoothing(0 if self.penalty is None else self.penalty, self.df, self._unpenalised)
+        check_smoothing(0 if self.penalty is None else self.penalty, self.df, self.unpenalised)
 
     def _check_combination(self) -> None:
         cyclic, monotone = self.cyclic is not None, self.monotone is not None
@@ -93,7 +93,7 @@ class BaselearnerPSpline(Baselearner):
                 raise ValueError(f"{conflict}. Drop one of the two options.")
 
     @property
-    def _unpenalised(self) -> int:
+    def unpenalised(self) -> int:
         """The dimension of the curves that the penalty leaves free."""
         if self.cyclic is not None:
             return min(self.differences, 1) - self.centered
@@ -102,14 +102,20 @@ class BaselearnerPSpline(Baselearner):
     @property
     def _df(self) -> float | None:
         if self.df is None and self.penalty is None:
-            return max(DEFAULT_DF, self._unpenalised + 1)
+            return max(DEFAULT_DF, self.unpenalised + 1)
         return self.df
 
     @property
     def other_features(self) -> tuple[str | int, ...]:
         return () if self.by is None else (self.by,)
 
-    def _margins(self, data: TrainingFeatures, names: Sequence[str]) -> list[_core.Margin]:
+    def unpenalised_df(self, plan: Plan) -> int | None:
+        if self.df is not None or self.penalty is not None:
+            return None
+        curves = plan.inputs[0].axis.size if self.by is not None else 1
+        return curves * (0 if self.centered else self.unpenalised)
+
+    def margins(self, data: TrainingFeatures, names: Sequence[str]) -> list[_core.Margin]:
         shape = _core.AxisShape(
             _core.AxisKind.spline,
             degree=self.degree,
@@ -146,7 +152,7 @@ class BaselearnerPSpline(Baselearner):
 
     def plan(self, data: TrainingFeatures, groups: Sequence[tuple[str, ...]]) -> list[Plan]:
         names = self._single_features(data, groups, factor=False)
-        margins = dict(zip(names, self._margins(data, names), strict=True))
+        margins = dict(zip(names, self.margins(data, names), strict=True))
         if self.by is not None:
             by = data.table.resolve(self.by, "feature")
             return [self._bind_by(data, by, name, margin) for name, margin in margins.items()]

@@ -78,11 +78,11 @@ class BaselearnerTensor(Baselearner):
         margins, penalties, free = [], [], []
         for name in names:
             spline = self._spline(periods.get(name))
-            (margin,) = spline._margins(data, [name])
+            (margin,) = spline.margins(data, [name])
             order = self.differences if name in numeric else 0
             margins.append(margin)
             penalties.append(_core.difference_penalty(margin.axis, order))
-            free.append(spline._unpenalised if name in numeric else 0)
+            free.append(spline.unpenalised if name in numeric else 0)
         check_smoothing(self.penalty, self.df, prod(free))
         # The effects of being missing come on top of `df`.
         of_missing = prod(

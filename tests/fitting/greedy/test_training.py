@@ -163,4 +163,4 @@ def test_a_target_of_digits_as_text_is_not_taken_for_classes():
     data = simulate().assign(y=lambda d: (10 * d.a).astype(int).astype(str))
     with pytest.raises(ValueError, match="'y' is text of digits"):
         cw.boost_splines(data, "y")
-    assert cw.boost_splines(data, "y", "multinomial").predict().shape == (300, 10)
+    assert cw.boost_splines(data, "y", "multinomial", iterations=2).predict().shape == (300, 10)

@@ -18,7 +18,7 @@ from cwboost.api.estimators.arguments import (
     set_columns,
     training_table,
 )
-from cwboost.api.estimators.regressor import CWBoostRegressor
+from cwboost.api.estimators.regressor import CWBoostRegressor, as_number_loss
 from cwboost.api.exporting import ExportableEstimator
 from cwboost.api.model import Model
 from cwboost.api.quickstart import add_to_all, train_to_stop
@@ -78,12 +78,12 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-        tags.target_tags = get_tags(self._self_tuning()).target_tags
+        tags.target_tags = get_tags(CWBoostRegressor(self._loss)).target_tags
         return tags
 
-    def _self_tuning(self) -> CWBoostRegressor:
-        """The regressor whose rules for losses hold here too."""
-        return CWBoostRegressor("quadratic" if self.loss is None else self.loss)
+    @property
+    def _loss(self) -> Loss | str:
+        return "quadratic" if self.loss is None else self.loss
 
     def fit(self, X: Data, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. The arguments are those of `CWBoostRegressor.fit`."""
@@ -95,7 +95,7 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
         if self.iterations is not None:
             whole("iterations", self.iterations, 0, _core.MAX_ITERATIONS)
         _refuse_dask(X)
-        table, loss = training_table(self, X, y), self._self_tuning()._loss()
+        table, loss = training_table(self, X, y), as_number_loss(self._loss)
         with one_warning() as notes:
             column, taken = target_column(y, X, table, notes), set(table.names)
             target = unique_name(target_name(column), taken)

@@ -117,8 +117,10 @@ def _same_numbers(a: Floats, b: Floats) -> bool:
         near = np.allclose(x, y, precision, 1e-7 * np.abs(y).max())
         return near and np.abs(x - y).max() < 0.1 * np.ptp(y)
 
+    # Two values are a threshold, as in `X.a > 0.5`, which keeps the name but is another column.
+    pairs = [(x, y) for x, y in ((a, b), (b, a)) if len(np.unique(y)) > 2]
     return close(a, b, float(np.finfo(np.float16).eps)) or any(
-        close(x.round(digits), y, 0) for digits in range(8) for x, y in ((a, b), (b, a))
+        close(x.round(digits), y, 0) for digits in range(8) for x, y in pairs
     )
 
 

@@ -89,6 +89,16 @@ def test_a_leak_in_any_precision_but_not_a_namesake():
         assert refuse_leak(Table(pd.DataFrame({"y": column})), "y", pd.Series(other)) is None
 
 
+def test_a_feature_with_the_target_s_name_is_never_taken_for_it():
+    places = X.set_axis(["x", "y"], axis=1)
+    model = cw.CWBoostRegressor().fit(places, y).model_
+    with pytest.raises(ValueError, match="'target'"):
+        model.calibration_table(places)
+    assert model.calibration_table(places, y=y).equals(
+        model.calibration_table(places.assign(target=y))
+    )
+
+
 def read(text):
     return pd.read_csv(io.StringIO(text))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cwboost.base.checks import unique_name
 from cwboost.base.typing import Data, Floats
 from cwboost.data.containers import decoded
 from cwboost.data.features import Notes
@@ -62,7 +63,10 @@ def target_column(y: Any, X: Data, table: Table, notes: Notes) -> pd.Series[Any]
     """The target. X must be features alone: neither hold it, nor whole lines of a file."""
     refuse_misread(table.container)
     column = aligned_column(y, "y", X, table, notes)
-    refuse_leak(table, target_name(column), column)
+    if target_name(column) in table.positions:
+        refuse_leak(table, target_name(column), column)
+        # Or tables and plots would take that feature of new data for what was observed.
+        return column.rename(unique_name("target", set(table.positions)))
     return column
 
 

@@ -43,7 +43,10 @@ class TrainingFeatures:
     ) -> list[_core.Margin]:
         """Each feature on an axis of that shape, or on its levels if it is a factor."""
         features = [self.features[name] for name in names]
-        shapes = [levels_shape(len(f.level_names)) if f.is_factor else _with_codes(shape, f) for f in features]
+        shapes = [
+            levels_shape(len(f.level_names)) if f.is_factor else _with_codes(shape, f)
+            for f in features
+        ]
         inputs = [[self.columns[name]] for name in names]
         threads = self._threads(names)
         return _core.fit_margins(inputs, shapes, rule, inner_knots, self.weights, threads)

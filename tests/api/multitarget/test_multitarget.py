@@ -234,6 +234,7 @@ def test_known_leaves_no_mean_count_negative():
     assert model.predict(X, known=np.tile([-100, np.nan], (len(X), 1)))[:, 1].min() > 0
 
 
+@pytest.mark.filterwarnings("ignore:.*copies of others")
 @pytest.mark.parametrize("name", ["enb", "edm"])
 def test_known_targets_help_on_public_data(public_data, name):
     data = pd.read_csv(public_data / "multi_target" / f"{name}.csv")

@@ -198,9 +198,10 @@ def test_every_target_is_proportional_to_the_exposure(loss, inputs):
     rates = model.predict(X.assign(years=1))
     assert_allclose(model.predict(data), rates * data[["years"]].to_numpy())
     assert np.abs(np.log(rates[:, 1] / RATE)).mean() < 0.15
-    ends = model.predict_interval(data, known=targets.calls)[:, 1]
+    calls, visits = np.random.default_rng(0).poisson(np.outer([3, 1], RATE * data.years))
+    ends = model.predict_interval(data, known={"calls": calls})[:, 1]
     assert_array_equal(ends[:5], 0)
-    assert targets.visits.between(*ends.T).mean() == pytest.approx(0.9, abs=0.05)
+    assert pd.Series(visits).between(*ends.T).mean() == pytest.approx(0.9, abs=0.05)
     assert list(model.get_feature_importance(data).index) == ["a", "b"]
 
 

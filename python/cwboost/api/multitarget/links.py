@@ -105,8 +105,9 @@ class LinkFitter:
         X = self._columns(template, link, inputs)
         regressor, held_out[present] = fit(template, X, link, present, threads)
 
-        # What the link makes of its own training rows is not worth a warning.
-        with gathered_notes():
+        # What the link makes of its own training rows is not worth a warning. Where the exposure is
+        # 0, scores are infinite and their differences NaN.
+        with gathered_notes(), np.errstate(invalid="ignore"):
             if link.inputs and self._inputs != "cv" and not np.isnan(held_out).all():
                 # On new data its inputs are predictions, which moves its own prediction so.
                 predicted = [self._passed[j] for j in link.inputs]
@@ -136,11 +137,10 @@ class LinkFitter:
             fitted = held_out  # none is needed
         elif is_built_in(regressor):
             scores, fitted = self._reader.scores(regressor, inputs, withheld)
-            with np.errstate(invalid="ignore"):  # where the exposure is 0
-                held_out = held_out - (scores - fitted)
-                if withheld and self._inputs == "true":
-                    function = regressor.model_.loss.link
-                    true = function.inverse(function(true) - (scores - fitted))
+            held_out = held_out - (scores - fitted)
+            if withheld and self._inputs == "true":
+                function = regressor.model_.loss.link
+                true = function.inverse(function(true) - (scores - fitted))
         else:
             fitted = predict_column(regressor, self._columns(regressor, link, inputs))
         passed = np.where(np.isfinite(held_out), held_out, fitted)

@@ -6,6 +6,7 @@ as an exposure does through an earlier count. So links pass on their scores with
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -105,22 +106,23 @@ class Templates:
             and all(other == signs[0] for other in signs)
             and all(_named(one, _PROMISES + _WISHES) <= features for one in templates)
         )
-        self._promises = _PROMISES + ("monotone",) * (not self._rising)
+        position = {name: j for j, name in enumerate(self._inputs)}
+        #: By target, the targets that its regressor names.
+        self._wanted = [
+            {position[name] for name in _named(one, _PROMISES + _WISHES) if name in position}
+            for one in self._by_target
+        ]
+        promises = _PROMISES + ("monotone",) * (not self._rising)
         #: The features whose effects no link passes on.
         self.withheld = sorted(
-            features & {n for one in templates for n in _named(one, self._promises)}
+            features & {n for one in templates for n in _named(one, promises)}
         )
 
     def prune(self, graph: Graph) -> Graph:
         """Without the inputs that would break a promise, or that are too many."""
-        targets, templates = self._rows.targets, self._by_target
+        targets, templates, wanted = self._rows.targets, self._by_target, self._wanted
         crowded = max(len(link.inputs) for link in graph.links) > MOST_INPUTS
         likeness = _likeness(self._rows.Y) if crowded else np.zeros((len(targets),) * 2)
-        position = {name: j for j, name in enumerate(self._inputs)}
-        wanted = [
-            {position[name] for name in _named(one, _PROMISES + _WISHES) if name in position}
-            for one in templates
-        ]
 
         def choose(target: int, earlier: list[int]) -> list[int]:
             if not isinstance(templates[target], CWBoostRegressor):
@@ -144,6 +146,8 @@ class Templates:
         template, table = self._by_target[link.target], self._rows.table
         if not isinstance(template, CWBoostRegressor):
             return clone(template)
+        if not (self._rising or self._wanted[link.target]):
+            return copy.copy(template)  # far quicker than a clone, and no fit changes an argument
         columns: dict[str, str | None] = dict.fromkeys(self._inputs)
         for position, target in enumerate(graph.sources(link), len(table.positions)):
             name = self._inputs[target]

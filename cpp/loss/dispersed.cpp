@@ -19,13 +19,8 @@ double row_mean(const Targets& targets, const Matrix& scores, const Term& term) 
   const double *y = targets.y->data(), *f = scores.data();
   const Vector weights = targets.all_weights();
   if (weights.sum() == 0) return 0;
-  return vectorised([&] {
-           double sum = 0;
-#pragma omp simd reduction(+ : sum)
-           for (Index i = 0; i < scores.rows(); ++i) sum += weights.data()[i] * term(y[i], f[i]);
-           return sum;
-         }) /
-         weights.sum();
+  const auto weighted = [=, w = weights.data()](Index i) { return w[i] * term(y[i], f[i]); };
+  return vector_sum(scores.rows(), weighted) / weights.sum();
 }
 
 /// The state is the shape.

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "common/simd.h"
 #include "loss/losses.h"
+#include "loss/pointwise.h"
 
 namespace cwboost::losses {
 namespace {
@@ -58,12 +58,11 @@ class Multinomial : public Loss {
 #pragma omp simd
       for (Index i = 0; i < rows; ++i) total[i] += share[i] = inline_exp(f[i] - highest[i]);
     }
-    double risk = 0;
-#pragma omp simd reduction(+ : risk)
-    for (Index i = 0; i < rows; ++i) {
-      risk += weight[i] * (highest[i] + inline_log(total[i]));
-      total[i] = 1 / total[i];
-    }
+    double risk = vector_sum(rows, [&](Index i) {
+      const double sum = total[i];
+      total[i] = 1 / sum;
+      return weight[i] * (highest[i] + inline_log(sum));
+    });
     for (Index i = 0; i < rows; ++i)
       risk -= weight[i] * column(request.scores, static_cast<Index>(y[i]))[i];
     // The Hessian's diagonal, enlarged to stand for the classes' competition as well.

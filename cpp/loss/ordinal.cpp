@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "loss/losses.h"
+#include "loss/pointwise.h"
 #include "loss/special.h"
 
 namespace cwboost::losses {
@@ -75,23 +76,20 @@ class Ordinal : public Loss {
 
   /// Adds softplus(side · (f − θ)) for the rows of one grade and one of its two thresholds.
   void add_side(const Vector& scores, Index grade, Index threshold, double side, Profile& p) const {
-    vectorised([&, cut = p.thresholds[threshold], begin = begins_[grade], end = begins_[grade + 1],
-                f = scores.data(), w = weights_.data(), descent = p.row_descent.data(),
-                curvature = p.row_curvature.data()] {
-      double risk = 0, slope = 0, bend = 0;
-#pragma omp simd reduction(+ : risk, slope, bend)
-      for (Index i = begin; i < end; ++i) {
-        const auto [softplus, share, rest] = logistic(side * (f[i] - cut));
-        risk += w[i] * softplus;
-        slope += w[i] * side * share;
-        bend += w[i] * share * rest;
-        descent[i] -= w[i] * side * share;
-        curvature[i] += w[i] * share * rest;
-      }
-      p.risk += risk;
-      p.descent[threshold] += slope;
-      p.hessian(threshold, threshold) += bend;
-    });
+    const Index begin = begins_[grade], rows = begins_[grade + 1] - begin;
+    Vector slopes(rows), bends(rows);
+    p.risk += vector_sum(
+        rows, [side, cut = p.thresholds[threshold], f = scores.data() + begin,
+               w = weights_.data() + begin, slope = slopes.data(), bend = bends.data()](Index i) {
+          const auto [softplus, share, rest] = logistic(side * (f[i] - cut));
+          slope[i] = w[i] * side * share;
+          bend[i] = w[i] * share * rest;
+          return w[i] * softplus;
+        });
+    p.row_descent.segment(begin, rows) -= slopes;
+    p.row_curvature.segment(begin, rows) += bends;
+    p.descent[threshold] += slopes.sum();
+    p.hessian(threshold, threshold) += bends.sum();
   }
 
   Profile at(const Vector& scores, const Vector& thresholds) const {

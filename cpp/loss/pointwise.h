@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 
 #include "common/simd.h"
@@ -12,6 +13,25 @@ struct Point {
   double descent;  ///< the negative gradient
   double curvature;
 };
+
+/// Σ term(i), for a term that may also store. The terms pass through a buffer, as GCC leaves a
+/// loop that both sums and stores scalar on AVX2.
+template <class Term>
+double vector_sum(Index count, const Term& term) {
+  return vectorised([count, term] {
+    constexpr Index chunk = 256, width = 4;
+    double terms[chunk + width];
+    Lanes<width> sums{};
+    for (Index first = 0; first < count; first += chunk) {
+      const Index size = std::min(chunk, count - first);
+#pragma omp simd
+      for (Index j = 0; j < size; ++j) terms[j] = term(first + j);
+      std::fill_n(terms + size, width, 0);
+      for (Index j = 0; j < size; j += width) sums += load<Lanes<width>>(terms + j);
+    }
+    return total(sums);
+  });
+}
 
 /// A loss of one score that adds over rows. `Family::kernel()` returns a branch-free function
 /// (y, f) → Point, which is vectorised here; what a request does not need is compiled away.
@@ -50,16 +70,11 @@ class PointwiseLoss : public Loss {
       const double* scores = request.scores + k * request.stride;
       double* descent = with_descent ? request.descent + k * request.stride : nullptr;
       double* curvature = with_curvature ? request.curvature + k * request.stride : nullptr;
-      return vectorised([=, rows = request.rows] {
-        double risk = 0;
-#pragma omp simd reduction(+ : risk)
-        for (Index i = 0; i < rows; ++i) {
-          const auto [loss, slope, bend] = kernel(y[i], scores[i]);
-          if constexpr (with_risk) risk += weight_of(i) * loss;
-          if constexpr (with_descent) descent[i] = weight_of(i) * slope;
-          if constexpr (with_curvature) curvature[i] = weight_of(i) * bend;
-        }
-        return risk;
+      return vector_sum(request.rows, [=](Index i) {
+        const auto [loss, slope, bend] = kernel(y[i], scores[i]);
+        if constexpr (with_descent) descent[i] = weight_of(i) * slope;
+        if constexpr (with_curvature) curvature[i] = weight_of(i) * bend;
+        return with_risk ? weight_of(i) * loss : 0;
       });
     };
     double risk = 0;

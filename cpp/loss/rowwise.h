@@ -22,16 +22,12 @@ class RowwiseLoss : public Loss {
       const double *f = request.scores + first, *w = weights ? weights + begin : ones;
       double* descent = request.descent ? request.descent + first : unwanted[0];
       double* curvature = request.curvature ? request.curvature + first : unwanted[1];
-      risk += vectorised([=] {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (Index i = 0; i < rows; ++i) {
-          const auto [loss, slope, bend] = kernel(begin + i, f[i]);
-          sum += w[i] > 0 ? w[i] * loss : 0;
-          descent[i] = w[i] > 0 ? w[i] * slope : 0;
-          curvature[i] = w[i] > 0 ? w[i] * bend : 0;
-        }
-        return sum;
+      risk += vector_sum(rows, [=](Index i) {
+        const auto [loss, slope, bend] = kernel(begin + i, f[i]);
+        const double weight = w[i];
+        descent[i] = weight > 0 ? weight * slope : 0;
+        curvature[i] = weight > 0 ? weight * bend : 0;
+        return weight > 0 ? weight * loss : 0;
       });
     }
     return risk;

@@ -35,7 +35,8 @@ struct LogGamma {
 /// Stirling's series at x + 8, and the recurrence back. For 0 < x < 10³⁰, to about 10⁻¹².
 inline LogGamma log_gamma(double x) {
   double product = 1, slope = 0, squares = 0;
-  for (double k : {0, 1, 2, 3, 4, 5, 6, 7}) {
+#pragma GCC unroll 8
+  for (int k = 0; k < 8; ++k) {
     const double inverse = 1 / (x + k);
     product *= x + k;
     slope += inverse;

@@ -2,7 +2,11 @@ from . import datasets as datasets
 from .api.compboost import Compboost as Compboost
 from .api.estimators.classifier import CWBoostClassifier as CWBoostClassifier
 from .api.estimators.compboost_regressor import CompboostRegressor as CompboostRegressor
+from .api.estimators.distribution import (
+    CWBoostDistributionRegressor as CWBoostDistributionRegressor,
+)
 from .api.estimators.regressor import CWBoostRegressor as CWBoostRegressor
+from .api.estimators.survival import CWBoostSurvival as CWBoostSurvival
 from .api.files import load as load
 from .api.model import Model as Model
 from .api.multitarget.metrics import arrmse as arrmse

@@ -1,0 +1,1 @@
+"""Fitting all the parameters of a distribution."""

@@ -62,7 +62,8 @@ def test_no_field_is_dropped():
     tried = {}
     for model in specimens():
         compare(model.snapshot, reloaded(model).snapshot, tried)
-    assert [field for field, used in tried.items() if not used] == ["Term.opaque"]  # it is code
+    untried = [field for field, used in tried.items() if not used]
+    assert untried == ["Term.opaque", "Term.fits"]  # a model with code is refused
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -27,7 +27,7 @@ ESTIMATORS = {
         cw.CWBoostRegressor(
             cw.LossTweedie(1.3),
             terms={"c": cw.BaselearnerPSpline(cyclic=(0, 24)), ("a", "c"): cw.BaselearnerTensor()},
-            monotone={"b": np.int64(1)},
+            monotone={"b": 1},
             special={"a": [-999]},
             fixed={"g": {"u": 0.1, "v": 0, "w": 0}},
             exclude_interactions=["g", ("a", "b")],
@@ -85,7 +85,7 @@ def test_it_predicts_and_refits_the_same(name):
         [datetime.date(2020, 2, 29), datetime.time(23, 59), True, 1, 1.0, "1"],
         np.array(["u", 1], object),
         pd.Series({"u": 0.5, "v": 0.25}),
-        DESIGN.astype(float),
+        DESIGN,
     ],
     ids=type,
 )

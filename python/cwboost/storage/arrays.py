@@ -19,6 +19,7 @@ from cwboost.storage import schema
 
 #: The corner of an array on which each order of differences is tried.
 SAMPLE_ROWS, SAMPLE_COLUMNS = 128, 32
+FEWEST_TO_TRY = 128
 
 
 def _packed(bits: NDArray[np.int64], differences: int) -> bytes:
@@ -39,7 +40,7 @@ def pack(values: Any) -> schema.Array:
     dtype: Any = {"f": "float64", "b": "bool"}.get(array.dtype.kind, "int64")
     bits = np.asarray(array, np.float64 if dtype == "float64" else np.int64).view(np.int64)
     differences = 0
-    if array.ndim and len(array) > 2 * schema.MAX_DIFFERENCES:
+    if array.size >= FEWEST_TO_TRY:
         sample = bits.reshape(len(bits), bits.size // len(bits))[:SAMPLE_ROWS, :SAMPLE_COLUMNS]
         orders = range(schema.MAX_DIFFERENCES + 1)
         differences = min(orders, key=lambda order: len(_packed(sample, order)))

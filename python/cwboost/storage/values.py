@@ -33,13 +33,16 @@ _COLLECTIONS: dict[str, Callable[[list[Any]], Any]] = {
     "array": lambda items: np.array(items, object),
     "dict": lambda items: dict(zip(items[::2], items[1::2], strict=True)),
     "Series": lambda items: pd.Series(items[1::2], items[::2]),
-    "DataFrame": lambda items: pd.DataFrame(*items).infer_objects(),
+    "DataFrame": lambda items: pd.DataFrame(
+        dict(zip(items[1::2], items[2::2], strict=True)), items[0]
+    ),
 }
 
 
 def _items(value: object) -> tuple[Any, Any] | None:
     if isinstance(value, pd.DataFrame):
-        return "DataFrame", [value.to_numpy(), value.index, value.columns]
+        columns = [half for name, column in value.items() for half in (name, column.to_numpy())]
+        return "DataFrame", [value.index, *columns]
     if isinstance(value, Mapping | pd.Series):
         kind = "Series" if isinstance(value, pd.Series) else "dict"
         return kind, [half for pair in value.items() for half in pair]

@@ -1,6 +1,6 @@
 """How often the default 95% bootstrap bands of a default quick start cover the truth.
 
-python bench/bootstrap_coverage.py --resamples 79 --learning-rate 0.25   # about four minutes
+python bench/bootstrap_coverage.py --resamples 99 --learning-rate 0.25   # about five minutes
 """
 
 import argparse

@@ -55,8 +55,7 @@ def test_copies_and_groups_are_held_out_together(options):
         found = cw.boost_splines(copies, "y", **settings)
     grouped = cw.boost_splines(copies, "y", groups=copies.index, **settings)
     assert_array_equal(found.predict(data), grouped.predict(data))
-    leaking = cw.boost_splines(copies, "y", groups=range(320), **settings)
-    assert found.iteration < leaking.iteration / 5
+    assert found.iteration < 100  # rows that leak lead to thousands
 
 
 def test_held_out_rows_leave_a_model_that_trains_on_and_takes_the_users_groups():

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: Refits go this many times as far as the stop, so that little of their shrinkage is left,
-UNDERSMOOTHING = 3
+UNDERSMOOTHING = 5
 #: and at least this many full steps, as a weak effect may be too weak to move the stop.
-LEAST_STEPS = 30
+LEAST_STEPS = 60
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,3 +134,36 @@ def test_calibration_by_class_and_of_a_quantile():
     bins = model.calibration_table(data, bins=3)
     assert_allclose(bins.observed, bins.predicted, atol=0.15)
     assert_array_equal(model.train(0).calibration_table(data).rows, [600])
+
+
+def test_relativities_hold_at_the_base_levels_of_an_interaction():
+    rng = np.random.default_rng(4)
+    X = pd.DataFrame({"use": rng.choice([*"ppw"], 3000), "cover": rng.choice([1e6, 1e6, 5e6], 3000)})
+    y = rng.poisson(np.where((X.use == "w") & (X.cover > 1e6), 6, 2))
+    fit = cw.CWBoostRegressor("poisson", interactions=[("use", "cover")]).fit(X, y)
+    base = {"use": "w", "cover": 5_000_000}
+    rates = fit.model_.effect_table(X, relativities=True, base=base).relativity
+    corners = fit.predict(pd.DataFrame([base, base | {"use": "p"}, base | {"cover": 1e6}]))
+    assert rates["intercept", ""] == pytest.approx(corners[0])
+    assert_allclose([rates["use", "p"], rates["cover", "1000000"]], corners[1:] / corners[0])
+
+
+@pytest.mark.parametrize(
+    ("usual", "share", "rows"), [(0, 0.93, 600), (200, 0.93, 70_000), (-999, 0.03, 600)]
+)
+def test_a_frequent_or_far_value_has_a_band_of_its_own(usual, share, rows):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": np.where(rng.random(rows) < share, usual, rng.uniform(1, 100, rows))})
+    model = cw.boost_linear(data.assign(y=data.x)[:600], "y", iterations=1)
+    counts = model.effect_table(data).rows["x"].tolist()
+    assert counts.pop(-1 if usual > 0 else 0) == (data.x == usual).sum()
+    assert len(counts) == 9
+    assert max(counts) < 1.3 * min(counts)
+
+
+def test_a_level_named_as_the_missing_one_stays_apart():
+    data = pd.DataFrame({"g": ["(missing)", None] * 20, "y": [1.0, 3.0] * 20})
+    model = cw.boost_linear(data, "y", learning_rate=1, iterations=9)
+    effects = model.effect_table(data, base={"g": None}).effect["g"]
+    assert effects.to_dict() == pytest.approx({"(missing)": -2, "((missing))": 0})
+    assert len(model.coefficient_table().loc["g"]) == 2

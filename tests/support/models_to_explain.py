@@ -143,6 +143,7 @@ KINDS = {
     "loaded lines": lambda: _quick(cw.boost_linear, finish=reloaded),
     "components": lambda: _quick(cw.boost_components, iterations=400),
     "classes": lambda: _quick(change=_classes),
+    "two classes": lambda: _quick(change=lambda data: data.assign(y=data.y > 2)),
     "counts": lambda: _quick(change=_counts, loss="poisson", offset="o", weights="w"),
     "pairs": _pairs,
     "code": _code,

@@ -82,7 +82,9 @@ def test_actual_and_expected_are_weighted_sums_by_any_column():
         assert_allclose(found[columns], sums.groupby(by)[columns].sum().loc[found.index])
         assert found.rows.sum() == 400
     pd.testing.assert_frame_equal(
-        model.actual_vs_expected(data.drop(columns=["y", "w"]), data.y, data.a, sample_weight=data.w),
+        model.actual_vs_expected(
+            data.drop(columns=["y", "w"]), data.y, data.a, sample_weight=data.w
+        ),
         model.actual_vs_expected(data, by="a"),
     )
     bands = model.actual_vs_expected(data, by=ODD, bands=[0.5])
@@ -106,8 +108,7 @@ def test_calibration_shows_no_lift_from_the_exposure():
 def test_a_target_without_a_name_is_not_looked_up():
     X = table()[["a", "z"]].rename(columns={"z": "y"})
     model = cw.CWBoostRegressor(interactions=0).fit(X, (X.a + X.y + 9).to_numpy()).model_
-    assert model.describe()["Target"] == "y"
-    with pytest.raises(ValueError, match="pass it as y"):
+    with pytest.raises(ValueError, match="or pass y"):
         model.actual_vs_expected(X)
 
 

@@ -67,7 +67,9 @@ def test_unequal_df_favour_the_most_flexible():
 def test_what_a_gap_tells_is_no_line():
     rng = np.random.default_rng(1)
     data = pd.DataFrame(rng.random((800, 2)), columns=["gaps", "both"])
-    y = 2 * (absent := rng.random((800, 2)) < 0.2).sum(axis=1) + 3 * data.both.mask(absent[:, 1], 0.5)
+    y = 2 * (absent := rng.random((800, 2)) < 0.2).sum(axis=1) + 3 * data.both.mask(
+        absent[:, 1], 0.5
+    )
     data = data.mask(absent).assign(y=y + rng.normal(0, 0.1, 800))
     needs = cw.boost_components(data, "y", learning_rate=0.3, iterations=200).get_components().needs
     assert needs.to_dict() == {"both": "linear + missing", "gaps": "missing"}

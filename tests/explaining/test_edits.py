@@ -46,7 +46,9 @@ def test_a_banded_model_predicts_what_its_table_says(base):
         at_base = base | {"years": 1}
         at_base["grade"] = rates.effect["grade"].abs().idxmin()
         at_base["b"] = rates.upper["b"][rates.effect["b"] == 0].clip(upper=9).iloc[0] - 1e-9
-        assert rates.relativity["intercept", ""] == pytest.approx(tariff.predict(at_base, "response"))
+        assert rates.relativity["intercept", ""] == pytest.approx(
+            tariff.predict(at_base, "response")
+        )
 
 
 @pytest.mark.parametrize("kind", sorted(set(KINDS) - {"code", "curves"}))
@@ -90,11 +92,15 @@ def test_a_dropped_feature_takes_its_interactions_and_leaves_the_mean():
     edited = model.drop("g")
     assert edited.edits == ["Dropped 'score:g', 'a:b:g'."]
     gone = model.predict_terms(data)[["score:g", "a:b:g"]].sum(axis=1)
-    assert_allclose(edited.predict(data.drop(columns="g")), model.predict(data) - gone + gone.mean())
+    assert_allclose(
+        edited.predict(data.drop(columns="g")), model.predict(data) - gone + gone.mean()
+    )
     for name in "g:b:a", ("b", "g", "a"), [("g", "a", "b")]:
         assert list(model.drop(name).get_feature_importance().index[3:]) == ["score:g", "a:b:score"]
     nothing = model.drop(["a", "score", "grade"])
-    assert_allclose(nothing.predict(data.assign(years=1)), model.predict(data.assign(years=1)).mean())
+    assert_allclose(
+        nothing.predict(data.assign(years=1)), model.predict(data.assign(years=1)).mean()
+    )
     assert len(nothing.rating_table({})) == len(nothing.effect_table(data)) == 1
     with pytest.raises(ValueError, match="Unknown"):
         model.drop("a:b")

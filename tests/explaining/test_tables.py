@@ -34,8 +34,9 @@ def test_effect_tables_account_for_every_row_and_the_mean_score(kind):
     model, data = fitted(kind)
     effects = model.effect_table(data)
     counted = data[data.w > 0] if "w" in data else data
-    mass = counted.w * np.exp(counted.o) if "w" in data else np.ones(len(data))
-    scores = model.predict(counted) - (counted.o.to_numpy() if "o" in data else 0)
+    offset = counted.o if "o" in data else np.log(data.years) if "years" in data else 0
+    mass = counted.get("w", np.ones(len(data))) * np.exp(offset)
+    scores = model.predict(counted) - np.asarray(offset)
     count = scores[0].size
     assert (effects.rows.groupby("feature").sum() == count * len(counted)).all()
     totals = effects.effect * effects.get("exposure", effects.weight)
@@ -138,7 +139,9 @@ def test_calibration_by_class_and_of_a_quantile():
 
 def test_relativities_hold_at_the_base_levels_of_an_interaction():
     rng = np.random.default_rng(4)
-    X = pd.DataFrame({"use": rng.choice([*"ppw"], 3000), "cover": rng.choice([1e6, 1e6, 5e6], 3000)})
+    X = pd.DataFrame(
+        {"use": rng.choice([*"ppw"], 3000), "cover": rng.choice([1e6, 1e6, 5e6], 3000)}
+    )
     y = rng.poisson(np.where((X.use == "w") & (X.cover > 1e6), 6, 2))
     fit = cw.CWBoostRegressor("poisson", interactions=[("use", "cover")]).fit(X, y)
     base = {"use": "w", "cover": 5_000_000}

@@ -33,11 +33,12 @@ def widths(ax):
 def test_every_kind_of_model_draws_with_labelled_axes(kind):
     model, data = fitted(kind)
     figure = model.plot_effects(7)
-    effects = [ax for ax in figure.axes if ax.get_label() != "<colorbar>"]
+    effects = [ax if ax.axison else ax.child_axes[0] for ax in figure.axes]
     others = plt.subplots(2, 2)[1].ravel()
-    assert model.plot_risk(ax=others[0]) is others[0]
+    stepwise = model if model.snapshot.kept_history else fitted("splines")[0]
+    assert stepwise.plot_risk(ax=others[0]) is others[0]
     model.plot_feature_importance(ax=others[1])
-    model.plot_baselearner_traces(ax=others[2])
+    stepwise.plot_baselearner_traces(ax=others[2])
     model.plot_explanation(data.iloc[0], 2, ax=others[3])
     assert all(ax.get_xlabel() and ax.get_ylabel() for ax in [*effects, *others])
     # Text that was taken for a formula would fail to parse here.
@@ -48,7 +49,7 @@ def test_every_kind_of_model_draws_with_labelled_axes(kind):
 
 def test_curves_are_the_terms_at_each_iteration():
     data = table()
-    model = cw.boost_splines(data, "y", iterations=200).train(50)
+    model = cw.boost_splines(data, "y", learning_rate=0.3, iterations=200).train(50)
     ax = model.plot("a_spline", iters=[20, 200], center=False)
     assert legend(ax) == ["20", "200"]
     assert model.iteration == 50
@@ -184,7 +185,8 @@ def test_report_and_notebook_view_are_self_contained_and_keep_names_as_text(tmp_
 
 def test_fitting_imports_no_plotting_or_scikit_learn():
     script = (
-        "import sys, cwboost as cw; cw.boost_splines(cw.datasets.make_mulled_wine(), 'age');"
+        "import sys, cwboost as cw;"
+        "cw.boost_splines(cw.datasets.make_mulled_wine(), 'age', iterations=100);"
         "print([name for name in ('matplotlib', 'sklearn', 'jinja2') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -71,12 +71,12 @@ def _curve_targets():
     data, t = table(), np.linspace(0, 1, 9)
     curves = pd.DataFrame(np.outer(data.pop("y"), np.sin(3 * t))).add_prefix("y")
     data = data.join(curves)
-    return cw.boost_splines(data, list(curves), cw.LossFunctional(t, n_knots=2)), data
+    return cw.boost_splines(data, list(curves), cw.LossFunctional(t, n_knots=2), 0.05, 100), data
 
 
 def _quick(start=cw.boost_splines, change=lambda data: data, finish=lambda model: model, **options):
     data = change(table())
-    return finish(start(data, "y", learning_rate=0.2, **options)), data
+    return finish(start(data, "y", learning_rate=0.2, **{"iterations": 100} | options)), data
 
 
 def _classes(data):

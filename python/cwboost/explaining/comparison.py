@@ -96,7 +96,7 @@ def actual_vs_expected(sample: Sample, by: Any, bands: Bandings) -> pd.DataFrame
 
 def has_residuals(sample: Sample) -> bool:
     inverts = not isinstance(sample.model.outcome.loss.link, CumulativeLogitLink | CustomLink)
-    return inverts and len(sample.model.outcome.target) == 1
+    return inverts and sample.predicts_target
 
 
 def residuals(sample: Sample, cell: Integers, count: int) -> Floats:

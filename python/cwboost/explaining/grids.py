@@ -41,6 +41,10 @@ class Grid:
         if feature.is_factor:
             return cls(feature, np.arange(len(feature.level_names), dtype=float))
         knots = np.concatenate([np.empty(0), *(shape.breaks for shape in shapes)])
+        stepped = bool(shapes) and all(shape.degree == 0 for shape in shapes)
+        cyclic = bool(shapes) and all(shape.cyclic for shape in shapes)
+        if not (stepped or cyclic):
+            knots = knots.clip(*feature.extent)  # some may only say how the curve goes on
         rug = np.setdiff1d(next((shape.rug for shape in shapes), []), feature.special)
         extent = np.setdiff1d(feature.extent, feature.special)
         # Without knots, the rug tells whether an end of the range is far from the other values.
@@ -58,7 +62,7 @@ class Grid:
         stretches = [np.linspace(*gap, _POINTS_IN_A_GAP) for gap in gaps]
         inner = knots[(knots > low) & (knots < high)]
         points = np.unique(np.concatenate([np.linspace(low, high, count), inner, *stretches]))
-        if shapes and all(shape.cyclic for shape in shapes):
+        if cyclic:
             rug = marks[0] + (rug - marks[0]) % (np.ptp(marks) or 1)
         return cls(
             feature,
@@ -67,7 +71,7 @@ class Grid:
             (low, high),
             np.append(marks[:first], marks[last + 1 :]),
             np.unique(knots) if all(shape.degree <= 1 for shape in shapes) else knots[:0],
-            bool(shapes) and all(shape.degree == 0 for shape in shapes),
+            stepped,
         )
 
     @classmethod

@@ -13,7 +13,7 @@ from cwboost.base.checks import listed
 from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Data, Floats, Integers
 from cwboost.data.beside import aligned_column
-from cwboost.data.features import Notes, one_warning, read_features, require_columns
+from cwboost.data.features import Notes, one_warning, read_features
 from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.targets import read_numbers, read_weights
@@ -120,15 +120,14 @@ class Sample:
     @property
     def has_target(self) -> bool:
         names = self.model.outcome.target
-        return self.y is not None or all(name and name in self.table.positions for name in names)
+        return self.y is not None or all(name in self.table.positions for name in names)
 
     @cached_property
     def _targets(self) -> dict[str, pd.Series[Any]]:
         names = self.model.outcome.target
         if self.y is None:
-            if names == ("",):
-                raise ValueError("The model's target had no name, so pass it as y.")
-            require_columns(self.table, names)
+            if not self.has_target:
+                raise ValueError(f"The data lacks the target {listed(names)}. Add it, or pass y.")
             return {name: self.table.series(name) for name in names}
         if len(names) == 1:
             return {self.model.target_label: self.beside(self.y, "y")}
@@ -153,14 +152,18 @@ class Sample:
     @property
     def sums_compare(self) -> bool:
         """Whether the sum of the predictions should be that of the targets."""
-        outcome = self.model.outcome
-        return outcome.loss.estimates in ("mean", "centre") and len(outcome.target) == 1
+        return self.model.outcome.loss.estimates in ("mean", "centre") and self.predicts_target
+
+    @property
+    def predicts_target(self) -> bool:
+        """Whether predictions are of one target column: of no curve, hazard or parameter."""
+        return self.model.outcome.loss.target_kind in ("number", "classes")
 
     def require_one_target(self) -> None:
-        if len(names := self.model.outcome.target) > 1:
+        if not self.predicts_target:
             raise ValueError(
-                "Predictions can be compared with one target column, but the model has "
-                f"{listed(names)}."
+                f"The predictions of {type(self.model.outcome.loss).__name__} cannot be compared "
+                "with one target column."
             )
 
     @cached_property

@@ -57,8 +57,7 @@ class AdditiveModel:
 
     @property
     def target_label(self) -> str:
-        """The target's name for display, where one without a name is "y"."""
-        return ", ".join(self.outcome.target) or "y"
+        return ", ".join(self.outcome.target)
 
     @cached_property
     def terms_by_group(self) -> dict[str, list[int]]:

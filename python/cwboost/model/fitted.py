@@ -182,7 +182,7 @@ class FittedModel:
         baseline = self.baseline_hazard() if loss.has_baseline else None
         if data is None and loss.columns:
             raise ValueError(f"Pass the data, as the survival depends on {listed(loss.columns)}.")
-        table = Table(pd.DataFrame() if data is None else data)
+        table = data if isinstance(data, Table) else Table(pd.DataFrame() if data is None else data)
         scores = self._scores(None if data is None else table)
         return loss.survival(scores, times, table, baseline, model.state)
 

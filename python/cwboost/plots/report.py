@@ -83,8 +83,7 @@ def write_report(
     parts, checks, calibration = leading_parts(additive, num_feat), {}, None
     if sample is not None:
         checks = {name: _figure_text(value) for name, value in figures(sample).items()}
-        outcome = additive.outcome
-        if len(outcome.target) == 1 and not isinstance(outcome.loss.link, CustomLink):
+        if sample.predicts_target and not isinstance(additive.link, CustomLink):
             calibration = _image(
                 plot_calibration(additive, calibration_table(sample, 10), _panel())
             )

@@ -194,6 +194,13 @@ std::pair<Matrix, Matrix> FoldRows::derivatives(const Matrix& coefficients, Inde
 std::vector<Banded> FoldRows::grams(const Matrix& coefficients, bool by_score) {
   Matrix curvature = derivatives(coefficients, length(folds_) - 1).second;
   if (!by_score && score_count_ > 1) curvature = Vector(curvature.rowwise().mean());
+  // Rows that are fitted with near certainty must still hold a curve where it is.
+  constexpr double least_share = 0.02;
+  const Targets& targets = folds_.back().loss->targets();
+  if (by_score && folds_.back().loss->traits().scaled_gradient) {
+    const Vector shares = least_share * targets.all_weights() / targets.total_weight();
+    for (auto own : curvature.colwise()) own = own.cwiseMax(own.sum() * shares);
+  }
   const Index count = stack_.count();
   std::vector<Banded> grams(count * curvature.cols());
   parallel_for(length(grams), 2.0 * rows_ + 2000, [&](Index task) {

@@ -42,15 +42,10 @@ class CurveSmoother : public Smoother {
     const Vector &gaps = trend_.gaps(), &mass = trend_.mass();
     Vector spans = Vector::Zero(size_), steps = spans;
     for (Index j = 1; j + 1 < size_; ++j) spans[j] = (gaps[j - 1] + gaps[j]) / 2;
-    // Steps are cheap where many rows are tied, so that the effect can jump at a value such as
-    // zero.
+    // Steps are cheap where many rows are tied, so that the effect can jump at a value like zero.
     for (Index j = 0; j + 1 < size_; ++j)
       steps[j] = 2 + (mass[j] + mass[j + 1]) / std::max(mass.mean(), 1e-300);
-    // Bends are even along the feature, or along its ranks, which suits a skewed one.
-    const Vector by_rank = (spans.array() > 0).select(spans.cwiseAbs2().cwiseInverse(), 0);
-    for (const Vector& bends : {spans, by_rank})
-      smooth_.push_back(component(
-          {bends, none_.steps}, bends.cwiseProduct(spans.cwiseAbs2()).cwiseProduct(mass), 4, 2.8));
+    smooth_ = component({spans, none_.steps}, spans.array().cube() * mass.array(), 4, 2.8);
     rough_ = component({none_.bends, steps}, steps.cwiseProduct(mass), 2, 2);
   }
 
@@ -125,7 +120,6 @@ class CurveSmoother : public Smoother {
 
     struct Candidate {
       Trend::Prior breaks;
-      const Component* smooth;
       double bend = 0, roughness = 0;
       double likelihood = -infinity, cost = 0;  // the cost of all but the bends
     };
@@ -135,14 +129,14 @@ class CurveSmoother : public Smoother {
     }
 
     Trend::Prior prior(const Candidate& c, bool bends, bool roughness) const {
-      return {c.breaks.bends + bends * c.bend * c.smooth->shape.bends,
+      return {c.breaks.bends + bends * c.bend * curve.smooth_.shape.bends,
               c.breaks.steps + roughness * c.roughness * curve.rough_.shape.steps};
     }
 
     /// Tunes the bends or the roughness over the whole range, then closely if that may matter.
     void tune(Candidate& c, bool bends, double to_beat = -infinity) const {
       constexpr double gained_by_refining = 3;
-      const Component& part = bends ? *c.smooth : curve.rough_;
+      const Component& part = bends ? curve.smooth_ : curve.rough_;
       const Trend::Prior base = prior(c, !bends, bends);
       const bool forced = bends && curve.options_.generous;
       double& size = bends ? c.bend : c.roughness;
@@ -208,11 +202,8 @@ class CurveSmoother : public Smoother {
     std::pair<Trend::Prior, double> best() const {
       const Trend::Prior& none = curve.none_;
       const double straight = curve.trend_.likelihoods(y, dispersion, none, none, {})[0];
-      Candidate smooth{none, &curve.smooth_[0]}, skewed{none, &curve.smooth_[1]};
-      skewed.cost = curve.options_.bend_cost;
+      Candidate smooth{none};
       tune(smooth, true);
-      tune(skewed, true, smooth.likelihood + skewed.cost);
-      if (merit(skewed) > merit(smooth) + 1e-6) smooth = skewed;
       Candidate rough = smooth;
       add_breaks(smooth);
       rough.cost += curve.options_.roughness_cost;
@@ -233,16 +224,57 @@ class CurveSmoother : public Smoother {
   double row_mass_;
   SmoothingOptions options_;
   Trend::Prior none_;
-  std::vector<Component> smooth_;
-  Component rough_;
+  Component smooth_, rough_;
   std::vector<Choice> choices_;
+};
+
+/// The positions with any long tail drawn in like a logarithm, or nothing if there is none.
+std::optional<Vector> drawn_in(const Vector& at) {
+  constexpr double long_tail = 2.5;  // in widths of the middle half of the knots
+  const Index size = at.size();
+  const double low = at[size / 4], high = at[3 * size / 4], reach = long_tail * (high - low);
+  const bool left = low - at[0] > reach, right = at[size - 1] - high > reach;
+  if (size < 6 || !(left || right)) return std::nullopt;
+  const double centre = !left ? at[0] : !right ? at[size - 1] : at[size / 2];
+  const double unit = !left ? low - centre : !right ? centre - high : (high - low) / 2;
+  return ((at.array() - centre) / unit).asinh().matrix();
+}
+
+/// A straight line follows a long tail if the effect is linear, and fails badly if it is not. So
+/// the curve is also tried on a scale that has no such tail.
+class EitherScale : public Smoother {
+ public:
+  EitherScale(std::unique_ptr<Smoother> plain, std::unique_ptr<Smoother> other, Index folds)
+      : scales_{std::move(plain), std::move(other)}, chosen_(folds) {}
+
+  double tune(Index fold, const Vector& b, double dispersion) override {
+    const double plain = scales_[0]->tune(fold, b, dispersion) - caution;
+    const double other = scales_[1]->tune(fold, b, dispersion);
+    chosen_[fold] = other > plain;
+    return std::max(plain, other);
+  }
+  Vector fit(Index fold, const Vector& b) const override { return scales_[chosen_[fold]]->fit(fold, b); }
+  Vector pull(Index fold, const Vector& b, const Vector& beta) const override {
+    return scales_[chosen_[fold]]->pull(fold, b, beta);
+  }
+
+ private:
+  static constexpr double caution = 1;
+
+  std::array<std::unique_ptr<Smoother>, 2> scales_;
+  std::vector<int> chosen_;
 };
 
 }  // namespace
 
 std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
                                          double row_mass, const SmoothingOptions& options) {
-  return std::make_unique<CurveSmoother>(spec.ladder->positions, gram, folds, row_mass, options);
+  const auto on = [&](const Vector& positions) {
+    return std::make_unique<CurveSmoother>(positions, gram, folds, row_mass, options);
+  };
+  const auto other = drawn_in(spec.ladder->positions);
+  if (!other) return on(spec.ladder->positions);
+  return std::make_unique<EitherScale>(on(spec.ladder->positions), on(*other), folds);
 }
 
 }  // namespace cwboost

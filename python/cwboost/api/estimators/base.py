@@ -81,8 +81,8 @@ class SelfTuning(ExportableEstimator, NestedParameters):
 
         def resolve(name: Name, what: str) -> str | None:
             return (
-                extra[name]
-                if isinstance(name, str) and name in extra
+                extra[str(name)]
+                if str(name) in extra and (isinstance(name, str) or not table.is_array)
                 else table.resolve(name, what)
             )
 

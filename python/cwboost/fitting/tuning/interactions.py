@@ -23,6 +23,7 @@ class Search:
         self, solver: Solver, screen: Screen, mains: Sequence[Plan], options: Interacting
     ) -> None:
         self._solver, self._screen, self._mains, self._options = solver, screen, mains, options
+        self._additive_risk = 0.0
 
     def interactions(self, stage: Stage) -> list[Plan]:
         """Its automatic interactions."""
@@ -69,7 +70,13 @@ class Search:
                 del effects[plan]
         return self._solver.measured(effects, stage)
 
-    def _pruned(self, stage: Stage, most: int | None = None) -> Stage:
+    def _differs(self, better: Stage, worse: Stage, errors: float) -> bool:
+        """Whether held-out rows prefer one by so many standard errors, and by enough to matter."""
+        gained = self._additive_risk - better.test_risk
+        matters = worse.test_risk - better.test_risk > self._options.least_share * gained
+        return matters and self._solver.advantage(better, worse) > errors
+
+    def _pruned(self, stage: Stage) -> Stage:
         """The fewest interactions that held-out rows cannot tell from all, each fold's strongest."""
         plans = self.interactions(stage)
         if not plans:
@@ -78,20 +85,17 @@ class Search:
             [np.where(self._solver.folds_with(stage, p), stage.drops[p], -np.inf) for p in plans]
         )
         count = int(np.isfinite(drops).sum(axis=0).max())
-        best = stage
-        if most is not None and count > most:
-            best, count = self._keeping(stage, plans, top(drops, most)), most
-        kept = best
+        best = kept = stage
         while count > 1:
-            count = min(count - 1, int(0.75 * count))
+            count = min(count - 1, int(self._options.pruning_step * count))
             trial = self._keeping(stage, plans, top(drops, count))
-            if self._solver.advantage(best, trial) > self._options.pruning:
+            if self._differs(best, trial, self._options.pruning):
                 break
             best, kept = min(best, trial, key=lambda one: one.test_risk), trial
         return kept
 
     def _better(self, stage: Stage, trial: Stage) -> Stage:
-        return trial if self._solver.advantage(trial, stage) > self._options.least_gain else stage
+        return trial if self._differs(trial, stage, self._options.least_gain) else stage
 
     def _most(self, products: Products) -> int:
         return min(int(self._solver.source.rows / products.rows_for_each) + 1, products.most)
@@ -141,19 +145,13 @@ class Search:
         if len(strengths) < 2 or self._solver.source.rows < products.least_rows:
             return stage
         groups, scores = self._screen.triples(stage, strengths)
-        if (
-            not groups
-            or not (scores > highest_of_noise(len(groups)) - self._options.leniency)
-            .any(axis=0)
-            .mean()
-            > 0.5
-        ):
+        if not groups:
             return stage
         trial = self._boost(stage, self._offered(stage, groups, top(scores, self._most(products))))
         return self._better(stage, self._pruned(trial))
 
     def run(self, stage: Stage, statements: Statements) -> Stage:
-        wanted = statements.interactions
+        wanted, self._additive_risk = statements.interactions, stage.test_risk
         if isinstance(wanted, Sequence):
             groups = [group for group in wanted if self._screen.mains.keys() >= set(group)]
             offered = self._offered(stage, groups, np.ones((len(groups), self._solver.folds)))

@@ -52,6 +52,8 @@ class Finishing:
     tolerance: float = 0.3
     #: The boosted curves stay only if held-out rows prefer them by so many standard errors.
     benefit_of_doubt: float = 1.0
+    #: Or by this share of the risk that the fit has removed, as far rows inflate an error.
+    most_doubt: float = 0.02
     #: With more features than this for each row, only those that boosting selected are offered.
     features_per_row: float = 0.05
 
@@ -93,6 +95,9 @@ class Interacting:
     #: have fewer.
     least_gain: float = 1.0
     pruning: float = 0.5
+    #: Nor does less than this share of what all interactions gain count.
+    least_share: float = 0.01
+    pruning_step: float = 0.75
     #: The share of the main effects that is given back for interactions to compete for, at most.
     give_back: float = 0.5
 
@@ -110,6 +115,9 @@ class Options:
     checkpoints: int = 4
     #: Beyond its range, the effect of a time is its mean over this last share of it.
     recent_share: float = 0.1
+    x_order: str = "A"
+    x_bag: bool = False
+    x_joint: bool = False
 
 
 DEFAULTS = Options()

@@ -200,7 +200,9 @@ class Solver:
 
     def score_tests(self, stage: Stage, plans: Sequence[Plan]) -> Floats:
         """Plans × folds: what each could add in a fold's training rows, as a normal score."""
-        dispersion, judge = self.dispersion(stage), self.judge
+        judge = self.judge
+        descent, curvature = judge.sums([], stage.effects).derivatives(stacked({}, judge.columns), self.folds - 1)
+        dispersion = float(np.square(descent).sum() / max(curvature.sum(), 1e-300))
         return _core.score_tests(
             self.problem(stage.effects, plans, source=judge), dispersion, self.threads
         )

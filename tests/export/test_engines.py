@@ -64,7 +64,8 @@ X, y, _ = signal(150)
 X = X.assign(flag=X.index % 2 == 0, g=np.array(["u", "v", None])[X.index % 3])
 y = y + X.flag + (X.g == "u") * X.a
 GRADES = pd.cut(y, 3, labels=["low", "mid", "high"])
-Y = pd.DataFrame({"y": y, "z": np.exp(y * X.b), "a share": X.a})
+Y = pd.DataFrame({"y": np.exp(y), "z": np.exp(y * X.b), "a share": X.a})
+Y = 4 * Y.div(Y.sum(axis=1), axis=0)
 
 
 @pytest.fixture(scope="module")

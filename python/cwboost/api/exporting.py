@@ -130,4 +130,13 @@ class ExportableEstimator(Exportable):
 
     def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
         model: ExportableModel = self.model_  # type: ignore[attr-defined]
-        return model.formulas(writer, type)
+        found = model.formulas(writer, type)
+        if type == "class" or not hasattr(self, "classes_"):
+            return found
+        # A classifier's columns follow its sorted classes, which need not be its model's order.
+        labels = self.classes_.tolist()
+        if len(found) > 1:
+            return {label: found[label] for label in labels}
+        if len(labels) == 2 and labels[0] in found:
+            return {labels[1]: float(type == "response") - found[labels[0]]}
+        return found

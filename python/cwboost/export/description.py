@@ -198,4 +198,7 @@ class Formulas:
             values = _responses(model, values)
         if type == "class":
             return {outcome.target[0]: _likeliest(values, labels or ())}
-        return dict(zip(labels or () if graded else outcome.score_names, values, strict=True))
+        # One value for two classes is that of the second.
+        by_class = labels is not None and len(labels) in (len(values), 2)
+        names = labels[-len(values) :] if labels and by_class else outcome.score_names
+        return dict(zip(names, values, strict=True))

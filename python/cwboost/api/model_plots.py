@@ -76,18 +76,20 @@ class PlottedModel(TabulatedModel):
         num_feat: int = 6,
         columns: int = 3,
         *,
+        one_scale: bool = True,
         scale: str = "score",
         data: Data = None,
         y: Any = None,
         sample_weight: Any = None,
     ) -> Figure:
-        """Draw the most important effects as `plot` does, those of single features on one scale."""
-        from cwboost.plots.effects import View
-        from cwboost.plots.overview import plot_effects
+        """Draw the most important effects as `plot` does, with curves and bars on `one_scale`."""
+        from cwboost.plots.effects import View, plot_effect
+        from cwboost.plots.overview import leading_parts, panels
 
         sample = self._any_sample(data, y, sample_weight)
         view = View(as_ratios=self._as_ratios(scale), sample=sample)
-        return plot_effects(self.additive, num_feat, columns, view)
+        parts, shared = leading_parts(self.additive, num_feat), flag("one_scale", one_scale)
+        return panels(parts, columns, lambda part, ax: plot_effect(part, view, ax), shared)
 
     def plot_feature_importance(
         self, num_feat: int = 15, *, kind: str = "risk", ax: Axes | None = None

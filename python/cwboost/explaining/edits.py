@@ -19,11 +19,11 @@ from cwboost.explaining.occupancy import shapes_of
 from cwboost.explaining.parts import Part, column_name, present, used_parts
 from cwboost.explaining.rating import step_cells
 from cwboost.explaining.sample import Sample
-from cwboost.losses.links import CumulativeLogitLink, CustomLink, LogitLink, SoftmaxLink
+from cwboost.losses.links import CumulativeLogitLink, CustomLink, SoftmaxLink
 from cwboost.model.additive import AdditiveModel
 from cwboost.model.terms import Input, Term, TermKind
 
-_BALANCED = 1e-9
+_BALANCED = 1e-11
 
 
 def _edited(
@@ -205,11 +205,12 @@ def rebalance(sample: Sample) -> AdditiveModel:
     def gap(shift: Floats) -> Floats:
         return np.asarray(wanted - link((shares @ sample.responses(scores + shift))[None])[0])
 
-    # The first step is exact for the identity and log links.
+    # The first step is exact for the identity link, and for a log link below any ceiling.
     shift = gap(np.zeros_like(model.start))
-    if isinstance(link, LogitLink | SoftmaxLink):
+    tolerance = _BALANCED * (1 + np.abs(wanted).max())
+    if np.abs(gap(shift)).max() > tolerance:
         found = optimize.root(gap, shift, method="lm", tol=1e-14)
-        if np.abs(found.fun).max() > _BALANCED:
+        if np.abs(found.fun).max() > tolerance:
             raise ValueError("No intercept was found that gives this total.")
         shift = found.x - found.x.mean() * isinstance(link, SoftmaxLink)
     told = _text(present(model, shift))

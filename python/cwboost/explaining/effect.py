@@ -14,7 +14,7 @@ from cwboost.data.table import Table
 from cwboost.explaining.parts import Part, column_name, present, score_labels
 
 
-def _points(part: Part, at: Any) -> Table:
+def points_table(part: Part, at: Any) -> Table:
     """`at` as a table of the part's features."""
     names = list(part.spoken or part.inputs)
     if isinstance(at, Mapping):
@@ -35,7 +35,7 @@ def effect(part: Part, at: Any) -> pd.Series[float] | pd.DataFrame:
     if at is None:
         index, values = part.index, part.values(model.coefficients, center=False)
     else:
-        table, features = _points(part, at), [model.features[name] for name in part.inputs]
+        table, features = points_table(part, at), [model.features[name] for name in part.inputs]
         with one_warning() as notes:
             values = present(model, part.at(read_features(table, features, notes, 1)))
         given = [pd.Index(table.series(name), name=name) for name in part.inputs]

@@ -53,13 +53,14 @@ def draw_pair(
         grids, effect = grids[::-1], effect.mapped(np.transpose)
         whole = whole.mapped(lambda values: values.swapaxes(0, 1))
     first, second = grids
-    across = Scale(first, whole.values)
+    seen = whole.values * whole.supported
+    across = Scale(first, seen)
     if (slices := _few_slices(second, len(COLORS))) is not None:
         names = list(slices.values()) if keyed else []
         ordered = not as_bars(second) and len(slices) > 2
         series = Series(names, second.feature.name, ordered, key_outside=in_row)
         return draw_series(ax, across, effect.mapped(lambda v: v[:, list(slices)]), series)
-    up = Scale(second, whole.values.swapaxes(0, 1))
+    up = Scale(second, seen.swapaxes(0, 1))
     ax, mesh = draw_surface(ax, across, up, effect, whole.reach)
     if keyed:
         colour_bar(ax, mesh, effect)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,6 @@ from cwboost.explaining.importance import risk_importance
 from cwboost.explaining.parts import Part
 from cwboost.model.additive import AdditiveModel
 from cwboost.plots.canvas import plain, short
-from cwboost.plots.effects import View, plot_effect
 from cwboost.plots.interactions import as_series, coarseness
 from cwboost.plots.marks import as_bars
 
@@ -47,10 +46,15 @@ def share_scale(parts: Sequence[Part], axes: Sequence[Axes]) -> None:
         set_limits(limits.min(), limits.max())
 
 
-def plot_effects(model: AdditiveModel, num_feat: int, columns: int, view: View) -> Figure:
+def panels(
+    parts: Sequence[Part],
+    columns: int,
+    draw: Callable[[Part, Axes], object],
+    one_scale: bool = True,
+) -> Figure:
+    """A grid of the parts, of which those that need a row come last."""
     import matplotlib.pyplot as plt
 
-    parts = leading_parts(model, num_feat)
     if not parts:
         raise ValueError("The model has no effect to draw at this iteration.")
     wide = sum(map(needs_a_row, parts))
@@ -63,7 +67,8 @@ def plot_effects(model: AdditiveModel, num_feat: int, columns: int, view: View) 
     # A subfigure each, so that one plot's long labels do not narrow the others.
     axes = [figure.add_subfigure(place).add_subplot() for place in places]
     for part, ax in zip(parts, axes, strict=True):
-        plot_effect(part, view, ax)
+        draw(part, ax)
         ax.figure.suptitle(short(part.name), fontweight="bold", size="medium", **plain(part.name))
-    share_scale(parts, axes)
+    if one_scale:
+        share_scale(parts, axes)
     return figure

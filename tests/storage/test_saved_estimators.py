@@ -70,7 +70,8 @@ def test_it_predicts_and_refits_the_same(name):
     loaded = reloaded(reloaded(estimator.fit(X, target)))
     assert (type(loaded), repr(loaded)) == (type(estimator), repr(estimator))
     assert list(loaded.feature_names_in_) == list(X)
-    for method, arguments in [("predict", ()), ("predict_proba", ()), ("predict_survival", ([1],))]:
+    calls = {"predict": (), "predict_proba": (), "predict_interval": (), "predict_survival": ([1],)}
+    for method, arguments in calls.items():
         if hasattr(estimator, method):
             expected = getattr(estimator, method)(X, *arguments)
             for again in (loaded, clone(loaded).fit(X, target)):

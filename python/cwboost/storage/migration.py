@@ -39,7 +39,7 @@ def _kind(name: str, inputs: Sequence[schema_1.Input]) -> TermKind:
     if len(inputs) == 2:
         is_tensor = name.startswith("".join(f"{part.features[0]}_" for part in inputs))
         return "interaction" if is_tensor and axis.kind != "polynomial" else "varying"
-    if isinstance(transform, schema_1.CurveScores):
+    if isinstance(transform, schema.CurveScores):
         return "functional"
     if transform is not None or axis.kind == "polynomial":
         return "linear" if (transform or axis).degree == 1 else "polynomial"
@@ -72,8 +72,7 @@ def _model(old: schema_1.Model, axes: list[schema.Axis]) -> schema.Model:
     )
     inputs, fits = [], []
     for part in old.inputs:
-        values = msgspec.to_builtins(part) | {"axis": len(axes)}
-        inputs.append(msgspec.convert(values, schema.Input))
+        inputs.append(schema.Input(part.features, len(axes), part.transform))
         axes.append(_axis(part.axis))
     if old.baseline is not None:
         hazard = pack(np.reshape(old.baseline.log_hazard, (-1, 2)))

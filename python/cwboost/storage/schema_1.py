@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta, Struct
 
 from cwboost.data.values import Kind
-from cwboost.storage.schema import Count, Header, Label
+from cwboost.storage.schema import Count, CurveScores, Header, Label, Powers
 
 Figure: TypeAlias = float | Literal["inf", "-inf", "nan"]
 
@@ -36,21 +36,6 @@ class Axis(Record):
     intercept: bool = True
     missing: bool = False
     rug: list[float] = []
-
-
-class Powers(Record, tag=True):
-    degree: Count
-    intercept: bool
-    centers: tuple[float, ...]
-    scales: tuple[float, ...]
-    missing: tuple[bool, ...]
-
-
-class CurveScores(Record, tag=True):
-    grid: tuple[float, ...]
-    quadrature: tuple[float, ...]
-    means: tuple[float, ...]
-    basis: tuple[tuple[float, ...], ...]
 
 
 class Input(Record):

@@ -110,6 +110,17 @@ def test_the_report_has_edits_checks_and_any_script_as_text(tmp_path):
     assert f">{error:.4g}<" in page
 
 
+def test_a_survival_report_has_the_risk_but_no_rings(tmp_path):
+    X, y = table()[["a"]], pd.DataFrame({"time": np.exp(table().y), "event": True})
+    model = cw.CWBoostSurvival().fit(X, y).model_
+    model.report(tmp_path / "report.html", data=X, y=y)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "Risk of the constant model" in page
+    assert "rings" not in page
+    with pytest.raises(ValueError, match="no observed values"):
+        model.plot("a", data=X, y=y)
+
+
 def test_the_report_draws_bands_for_curves_and_surfaces(tmp_path):
     model = cw.Compboost(table(), "y", learning_rate=0.5)
     model.add_baselearner("when", "spline", cw.BaselearnerPSpline())

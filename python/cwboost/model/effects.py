@@ -51,7 +51,9 @@ class Effects:
         self._predictor = _core.Predictor(prepared)
         plain = all(part.transform is None for part in self._inputs)
         self._plain_sources = [part.features[0] for part in self._inputs] if plain else None
-        self._opaque = [(term.opaque, term.fits, values) for term, values in self.terms if term.opaque]
+        self._opaque = [
+            (term.opaque, term.fits, values) for term, values in self.terms if term.opaque
+        ]
 
     def total(self, columns: Mapping[str, Floats], rows: int, threads: int = 1) -> Floats:
         """Rows × scores, the constant included."""

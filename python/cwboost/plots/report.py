@@ -6,6 +6,7 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,7 +17,7 @@ from matplotlib.figure import Figure
 
 from cwboost import __version__
 from cwboost.explaining.calibration import calibration_table
-from cwboost.explaining.comparison import figures
+from cwboost.explaining.comparison import figures, has_residuals
 from cwboost.explaining.importance import risk_importance
 from cwboost.explaining.parts import Part
 from cwboost.explaining.sample import Sample
@@ -81,12 +82,14 @@ def write_report(
     if inference is not None and additive.edits:
         raise ValueError("The bands of inference belong to the fit, but this model was edited.")
     parts, checks, calibration = leading_parts(additive, num_feat), {}, None
-    if sample is not None:
+    if sample is not None and additive.outcome.loss.target_kind != "parameter":
         checks = {name: _figure_text(value) for name, value in figures(sample).items()}
         if sample.predicts_target and not isinstance(additive.link, CustomLink):
             calibration = _image(
                 plot_calibration(additive, calibration_table(sample, 10), _panel())
             )
+    has_rings = sample is not None and has_residuals(sample)
+    drawn = sample if sample is None or has_rings else replace(sample, y=None)
     has_history = model.snapshot.kept_history is not None
     page = TEMPLATES.get_template("report.html").render(
         facts(model),
@@ -95,7 +98,9 @@ def write_report(
         importance=_image(plot_importance(risk_importance(additive), 15, _panel())),
         checks=checks,
         calibration=calibration,
+        has_bars=sample is not None,
+        has_rings=has_rings,
         has_bands=inference is not None,
-        effects=_effects(parts, sample, inference),
+        effects=_effects(parts, drawn, inference),
     )
     Path(path).write_text(page, encoding="utf-8")

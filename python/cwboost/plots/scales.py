@@ -133,7 +133,11 @@ class Scale:
         names = [names[j] for j in places]
         slanted = across and len(names) * max(len(str(name)) + 1 for name in names) > 40
         size = "x-small" if len(names) > 16 else "small" if slanted or len(names) > 10 else None
-        style = {"rotation": 45 if len(names) <= 10 else 70, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        style = (
+            {"rotation": 45 if len(names) <= 10 else 70, "ha": "right", "rotation_mode": "anchor"}
+            if slanted
+            else {}
+        )
         name_ticks(
             axis,
             names,

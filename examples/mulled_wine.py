@@ -43,6 +43,7 @@ model = boost_splines(
     learning_rate=0.005,
     iterations=6000,
     trace=600,
+    penalty=2,
 )
 print(model)
 save(model.plot("age_spline", iters=[200, 500, 1000, 3000]), "age_effect")
@@ -55,7 +56,7 @@ for feature in train.columns.drop("mw_consumption"):
     if feature in ("country", "gender"):
         model.add_baselearner(feature, "category", BaselearnerPolynomial(intercept=False))
     else:
-        model.add_baselearner(feature, "spline", BaselearnerPSpline(degree=3, n_knots=10))
+        model.add_baselearner(feature, "spline", BaselearnerPSpline(n_knots=10, penalty=2))
 model.add_logger("oob_risk", LoggerOobRisk(test))
 model.add_logger("microseconds", LoggerTime(unit="microseconds"))
 model.train(6000, trace=1500)
@@ -79,7 +80,9 @@ poisson = LossCustom(
     init=lambda y: np.log(y.mean()),
     response=np.exp,
 )
-model = boost_splines(cups, "mw_consumption_cups", poisson, 0.005, 300, trace=100, n_knots=10)
+model = boost_splines(
+    cups, "mw_consumption_cups", poisson, 0.005, 300, trace=100, n_knots=10, penalty=2
+)
 print(f"\nThe first three customers drank {cups['mw_consumption_cups'].head(3).tolist()} cups.")
 print(f"The model expects {model.predict(cups.head(3), type='response').round(1).tolist()}.")
 save(model.plot("age"), "age_effect_on_cups")

@@ -27,7 +27,11 @@ class PythonLearner : public RowLearner {
 
 void bind_opaque(py::module_& module) {
   using RowLearnerPtr = std::shared_ptr<RowLearner>;
-  py::classh<RowLearner>(module, "RowLearner").def("predict", &RowLearner::predict, "fit"_a);
+  py::classh<RowLearner>(module, "RowLearner")
+      .def(
+          "predict",
+          [](const RowLearner& learner, const py::bytes& fit) { return learner.predict(fit); },
+          "fit"_a);
   module.def(
       "python_learner",
       [](py::object learner) -> RowLearnerPtr {

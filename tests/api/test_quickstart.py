@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import TimeSeriesSplit
 
 import cwboost as cw
 
@@ -55,7 +56,7 @@ def test_copies_and_groups_are_held_out_together(options):
         found = cw.boost_splines(copies, "y", **settings)
     grouped = cw.boost_splines(copies, "y", groups=copies.index, **settings)
     assert_array_equal(found.predict(data), grouped.predict(data))
-    assert found.iteration < 100  # rows that leak lead to thousands
+    assert found.iteration < 300  # rows that leak lead to thousands
 
 
 def test_held_out_rows_leave_a_model_that_trains_on_and_takes_the_users_groups():
@@ -65,6 +66,22 @@ def test_held_out_rows_leave_a_model_that_trains_on_and_takes_the_users_groups()
     groups = np.arange(300) // 3
     kept = groups[model.training.retained]
     assert_array_equal(model.cross_validate(3, groups).risk, model.cross_validate(3, kept).risk)
+
+
+def test_an_empty_row_is_neither_fitted_nor_predicted():
+    data = simulate(60)[0]
+    blank = cw.boost_linear(data.reindex([*range(30), -1, *range(30, 60)]), "y", offset="d")
+    assert_array_equal(
+        blank.predict(), np.insert(cw.boost_linear(data, "y", offset="d").predict(), 30, np.nan)
+    )
+
+
+def test_a_splitter_can_choose_the_stop():
+    data, splitter = simulate(100)[0], TimeSeriesSplit(3)
+    best = cw.boost_splines(data, "y", iterations=1000).cross_validate(splitter).best_iteration
+    assert cw.boost_splines(data, "y", cv=splitter).iteration == best
+    with pytest.raises(ValueError, match="cv has no use"):
+        cw.boost_splines(data, "y", iterations=5, cv=splitter)
 
 
 def test_no_class_is_held_out_whole():

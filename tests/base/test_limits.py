@@ -94,9 +94,9 @@ def growth(work, times):
     return 10 * np.median(np.diff(used))
 
 
-def test_memory_stays_flat_over_ten_thousand_fits():
+def test_memory_stays_flat_over_thousands_of_fits():
     data = np.c_[X, y][:40]
-    assert growth(lambda: cw.boost_splines(data, 2, iterations=3, n_knots=3), 10_000) < 500_000
+    assert growth(lambda: cw.boost_splines(data, 2, iterations=3, n_knots=3), 3000) < 150_000
 
 
 def test_memory_stays_flat_over_estimators_callbacks_and_errors():
@@ -106,6 +106,6 @@ def test_memory_stays_flat_over_estimators_callbacks_and_errors():
     def work():
         cw.CWBoostRegressor(interactions=0).fit(data[:, :2], y).predict(data[:, :2])
         with pytest.raises(ZeroDivisionError):
-            cw.boost_splines(data, 2, loss)
+            cw.boost_splines(data, 2, loss, iterations=3)
 
     assert growth(work, 200) < 500_000

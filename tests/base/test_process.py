@@ -96,7 +96,7 @@ def test_a_refit_is_a_fresh_fit():
     other = X[["b", "a"]].to_numpy()
     for estimator, first, second in (
         (cw.CWBoostRegressor(), y, -y),
-        (cw.CWBoostClassifier(), X.g, np.digitize(y, [0, 1])),
+        (cw.CWBoostClassifier(), X.g.rename("label"), np.digitize(y, [0, 1])),
     ):
         fresh = clone(estimator).fit(other, second)
         estimator.fit(X, first).fit(other, second)

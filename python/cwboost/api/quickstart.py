@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import groupby
 from typing import Any
 
@@ -50,11 +50,9 @@ def add_to_all(
     A mandatory feature gets a mandatory line or factor instead, beside which a curve may compete.
     """
     data = training.open_data("Base-learners")
-    forced = (
-        resolve_names(data.table, mandatory, "mandatory feature")
-        if np.size(mandatory) and mandatory is not None
-        else ()
-    )
+    forced: tuple[str, ...] = ()
+    if mandatory is not None and (not isinstance(mandatory, Sized) or len(mandatory)):
+        forced = resolve_names(data.table, mandatory, "mandatory feature")
     for name in training.roles.keys() & forced:
         raise ValueError(f"{name!r} is the {training.roles[name]}, so it cannot be mandatory.")
     with one_warning() as notes:
@@ -76,13 +74,14 @@ def train_to_stop(
     model: Compboost,
     iterations: int | None,
     trace: int = 0,
+    cv: Any = None,
     groups: Any = None,
     random_state: Any = 0,
 ) -> Compboost:
     """Train for so many iterations, or with None as far as cross-validation finds best."""
     if iterations is not None:
         return model.train(iterations, trace)
-    best = search_stop(model.training, model.snapshot, groups, random_state)
+    best = search_stop(model.training, model.snapshot, cv, groups, random_state)
     # At least one iteration, after which the model lets go of the caller's columns.
     return model.train(max(best, 1), trace).train(best)
 
@@ -116,12 +115,17 @@ def _boost(
     mandatory: Sequence[Name] | None,
     oob_fraction: float | None,
     patience: int = 20,
+    cv: Any = None,
     groups: Any = None,
     random_state: int | None = 0,
     **options: Any,
 ) -> Compboost:
     if iterations is not None:
         whole("iterations", iterations, 0, _core.MAX_ITERATIONS)
+    if cv is not None and (iterations is not None or oob_fraction is not None):
+        raise ValueError("cv has no use beside iterations or oob_fraction. Leave one out.")
+    if groups is not None and iterations is not None and oob_fraction is None:
+        raise ValueError("groups has no use beside iterations, as no rows are held out.")
     table = Table(data)
     # With no iterations yet, more base-learners may read their columns later.
     model = Compboost(table.take() if iterations == 0 else table, target, **options)
@@ -129,7 +133,7 @@ def _boost(
         if iterations is None and isinstance(options.get("optimizer"), OptimizerHybrid):
             raise ValueError("OptimizerHybrid needs a LoggerOobRisk, or an oob_fraction.")
         add_to_all(model.training, numeric, factor, mandatory)
-        return train_to_stop(model, iterations, trace, groups, random_state)
+        return train_to_stop(model, iterations, trace, cv, groups, random_state)
     held = _held_out(
         model.training, number("oob_fraction", oob_fraction, 0, 1), groups, random_state
     )
@@ -179,8 +183,8 @@ def boost_splines(
         Hold out this share of the rows, stop once their risk has not fallen for `patience=20`
         iterations, and return to its lowest point.
     **options
-        `groups` has a label for each row, and rows of one group are held out together;
-        `random_state=0` chooses them. Others are passed to `Compboost`.
+        `cv`, `groups` and `random_state` choose the held-out rows, as for
+        `Compboost.cross_validate`. Others are passed to `Compboost`.
 
     Examples
     --------

@@ -71,6 +71,8 @@ class Path:
     def coefficients(self, terms: Sequence[Term], iteration: int) -> dict[int, Floats]:
         """By position in `terms`, its summed increments."""
         steps, scores = self.step_end[iteration], len(self.start)
+        if steps == 0:
+            return {}
         used, slot = np.unique(self.term[:steps], return_inverse=True)
         lengths = np.diff(self.value_end[:steps], prepend=0)
         values = self.values[: lengths.sum()]

@@ -166,7 +166,7 @@ def bootstrap(
     population, rng = Population.of(training, groups, counts), np.random.default_rng(random_state)
     if iterations is None:
         with gathered_notes():  # they are about the stop, which is only a guide here
-            stop = search_stop(training, fit, groups, int(rng.integers(2**32)))
+            stop = search_stop(training, fit, None, groups, int(rng.integers(2**32)))
         enough = max(UNDERSMOOTHING * stop, iterations_for(training, LEAST_STEPS), fit.iteration)
         iterations = min(enough, _core.MAX_ITERATIONS)
     iterations = whole("iterations", iterations, 0, _core.MAX_ITERATIONS)

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 #: The search for the stop, in full steps: iterations times the learning rate.
 FIRST_STEPS, MOST_STEPS = 5, 500
-SEARCH_FOLDS = 5
 #: Each stage of the search goes this many times as far as the last.
 GROWTH = 1.5
 #: Shares of the whole drop in held-out risk. A stage that adds less than the first ends the search,
@@ -78,9 +77,9 @@ def iterations_for(training: Training, steps: float) -> int:
     return min(math.ceil(steps / min(training.settings.learning_rate, 1)), _core.MAX_ITERATIONS)
 
 
-def search_stop(training: Training, fit: Snapshot, groups: Any, random_state: Any) -> int:
+def search_stop(training: Training, fit: Snapshot, cv: Any, groups: Any, random_state: Any) -> int:
     """The iteration of lowest held-out risk. The folds go on until that has turned or levelled."""
-    splits = _splits(training, SEARCH_FOLDS, groups, random_state)
+    splits = _splits(training, cv, groups, random_state)
     if not splits:
         return 0
     until, most = iterations_for(training, FIRST_STEPS), iterations_for(training, MOST_STEPS)

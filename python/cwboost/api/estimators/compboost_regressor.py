@@ -44,7 +44,7 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
         a dummy.
     loss
         A loss of one numeric target, or its name; by default quadratic.
-    learning_rate, iterations, n_jobs
+    learning_rate, iterations, cv, n_jobs
         As for `boost_splines`: with `iterations=None`, cross-validation chooses them.
 
     Attributes
@@ -67,12 +67,14 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
         learning_rate: float = 0.05,
         iterations: int | None = None,
         *,
+        cv: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.learner = learner
         self.loss = loss
         self.learning_rate = learning_rate
         self.iterations = iterations
+        self.cv = cv
         self.n_jobs = n_jobs
 
     def __sklearn_tags__(self) -> Any:
@@ -108,7 +110,7 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
                 data, target, loss, self.learning_rate, weights=weights, n_jobs=self.n_jobs
             )
             add_to_all(model.training, {_id_of(learner): learner})
-            fit = train_to_stop(model, self.iterations).snapshot
+            fit = train_to_stop(model, self.iterations, cv=self.cv).snapshot
         last = replace(fit.history.last, array_widths=table.array_widths)
         self.model_ = Model(replace(fit.history, last=last).snapshot(fit.iteration), self.n_jobs)
         record_names(self, X, table)

@@ -20,6 +20,7 @@ from cwboost.data.features import Feature, Notes
 from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import TrainingFeatures, constant_design
+from cwboost.data.vetting import empty_rows
 from cwboost.fitting.greedy.loggers import Context, Logger
 from cwboost.fitting.greedy.optimizers import Optimizer
 from cwboost.learners.base import Baselearner, Plan
@@ -52,18 +53,21 @@ class Training:
         self.data: TrainingFeatures | None = TrainingFeatures(
             observed.rows_of(table), observed.weights, settings.n_jobs
         )
-        #: Rows of weight 0, which are only ever predicted.
-        self.weightless: Table | None = None
+        #: The positions and the table of rows of weight 0, which are only ever predicted.
+        self.weightless: tuple[Integers, Table] | None = None
         if observed.kept is not None:
-            self.weightless = table.take(np.setdiff1d(np.arange(table.rows), observed.kept))
+            dropped = ~np.isin(np.arange(table.rows), observed.kept)
+            rows = np.setdiff1d(np.flatnonzero(dropped), empty_rows(table, dropped))
+            self.weightless = rows, table.take(rows)
         #: If a quick start has held rows out, which rows of the user's table are left.
         self.retained: NDArray[np.bool_] | None = None
-        self.roles = {outcome.offset: "offset", outcome.weights: "weight"}
-        self.roles |= {
+        self.roles = {
+            outcome.offset: "offset",
+            outcome.weights: "weight",
             outcome.exposure: "exposure",
-            **dict.fromkeys(outcome.loss.columns, "stratum"),
         }
-        self.roles |= dict.fromkeys(outcome.target, "target")
+        self.roles.update(dict.fromkeys(outcome.loss.columns, "stratum"))
+        self.roles.update(dict.fromkeys(outcome.target, "target"))
         self.array_widths = self._array_widths(table)
         self.features: dict[str, Feature] = {}
         self.terms: list[Term] = []
@@ -294,12 +298,11 @@ class Training:
         return scores + self.observed.offset[:, None] if len(self.observed.offset) else scores
 
     def table_scores(self, fit: AdditiveModel) -> Floats:
-        """The scores of all rows that the user passed."""
-        if self.weightless is None or self.observed.kept is None:
+        """The scores of all rows that the user passed, with NaN for empty ones."""
+        if self.weightless is None:
             return self.scores(fit)
-        scores = np.empty((self.table_rows, len(fit.start)))
+        rows, table = self.weightless
+        scores = np.full((self.table_rows, len(fit.start)), np.nan)
         scores[self.observed.kept] = self.scores(fit)
-        scores[np.setdiff1d(np.arange(self.table_rows), self.observed.kept)] = fit.scores(
-            self.weightless
-        )
+        scores[rows] = fit.scores(table)
         return scores

@@ -6,6 +6,7 @@ python bench/multi_target.py --known             # the error when the other targ
 python bench/multi_target.py --many              # the time of an ensemble on 200 targets
 
 Every fit has one thread, and is timed in CPU seconds. Terms are the mean number in a link.
+`--folds` measures only the first few folds; models are compared on the folds that they all have.
 """
 
 import argparse
@@ -27,7 +28,7 @@ import cwboost
 import tables
 
 RESULTS = Path(__file__).parent / "results"
-FOLDS, SEED = 10, 2027
+FOLDS, SEED = 5, 2027
 #: The multi-target defaults were chosen on the first half only.
 HALVES = {"tuned": ["edm", "jura", "atp1d", "osales"], "untouched": ["enb", "meats", "wq", "oes10"]}
 #: Some folds of sf2 have constant targets, where relative errors mean little: it is in no mean.
@@ -73,12 +74,12 @@ def measure_fold(model: str, X_train, Y_train, X_test, Y_test) -> tuple[float, f
     return cwboost.arrmse(Y_test, estimator.predict(X_test), Y_train), terms, seconds
 
 
-def measure(model: str, table: str, processes: int) -> dict[str, float]:
+def measure(model: str, table: str, count: int, processes: int) -> dict[str, list[float]]:
     X, Y = load(table)
     if model.startswith("forest"):
         X = pd.get_dummies(X, dtype=float)
-    folds = Parallel(processes)(delayed(measure_fold)(model, *split) for split in splits(X, Y))
-    return dict(zip(FIGURES, np.mean(folds, axis=0).tolist(), strict=True))
+    jobs = [delayed(measure_fold)(model, *split) for split in splits(X, Y)]
+    return dict(zip(FIGURES, np.transpose(Parallel(processes)(jobs[:count])).tolist(), strict=True))
 
 
 def report_known() -> None:
@@ -129,16 +130,27 @@ def stored(model: str) -> dict:
 
 
 def report() -> None:
-    results = {model: pd.DataFrame(stored(model)["tables"], list(FIGURES)) for model in MODELS}
-    for figure, title in FIGURES.items():
-        table = pd.DataFrame(
-            {m: frame.loc[figure] for m, frame in results.items()}, TABLES, None, float
+    results = {model: found for model in MODELS if (found := stored(model)["tables"])}
+    folds = {
+        table: min(
+            (len(one[table]["arrmse"]) for one in results.values() if table in one), default=0
         )
+        for table in TABLES
+    }
+    print("Folds:", folds)
+    for figure, title in FIGURES.items():
+        means = {
+            model: {name: np.mean(one[figure][: folds[name]]) for name, one in found.items()}
+            for model, found in results.items()
+        }
+        table = pd.DataFrame(means, TABLES, dtype=float)
         if figure == "arrmse":
             logs = np.log(table)
             for name, members in (HALVES | {"both": TABLES[:-1]}).items():
                 table.loc[f"geometric mean, {name}"] = np.exp(logs.loc[members].mean(skipna=False))
-            table["ensemble / forests"] = table.ensemble / table.forests
+            table["ensemble / forests"] = table.get("ensemble", np.nan) / table.get(
+                "forests", np.nan
+            )
         print(f"\n{title}\n{table.to_string(float_format='{:.4g}'.format, na_rep='')}")
 
 
@@ -147,6 +159,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", metavar="model", help=", ".join(MODELS))
     parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--processes", type=int, default=1, help="folds measured at once")
+    parser.add_argument("--folds", type=int, default=FOLDS)
     parser.add_argument("--known", action="store_true")
     parser.add_argument("--many", action="store_true")
     arguments = parser.parse_args()
@@ -156,8 +169,8 @@ def main() -> None:
         return report_known()
     for model in arguments.models:
         for table in arguments.tables:
-            figures = measure(model, table, arguments.processes)
-            print(model, table, figures, flush=True)
+            figures = measure(model, table, arguments.folds, arguments.processes)
+            print(model, table, np.mean(figures["arrmse"]).round(4), flush=True)
             results = stored(model)
             results["tables"][table] = figures
             path_of(model).write_text(json.dumps(results, indent=1) + "\n")

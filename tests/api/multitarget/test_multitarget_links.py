@@ -201,7 +201,8 @@ def test_every_target_is_proportional_to_the_exposure(loss, inputs):
     calls, visits = np.random.default_rng(0).poisson(np.outer([3, 1], RATE * data.years))
     ends = model.predict_interval(data, known={"calls": calls})[:, 1]
     assert_array_equal(ends[:5], 0)
-    assert pd.Series(visits).between(*ends.T).mean() == pytest.approx(0.9, abs=0.05)
+    # Where 0 is likely, no count lies below the interval.
+    assert 0.88 < pd.Series(visits).between(*ends.T).mean() < 0.98
     assert list(model.get_feature_importance(data).index) == ["a", "b"]
 
 
@@ -233,3 +234,9 @@ def test_what_links_are_told_holds_for_the_whole_chain():
     own = model.link("second").model_.effect("treated", [0, 1])
     assert_allclose(change("treated", 0, 1)[:, 1].mean(), np.diff(own)[0], rtol=0.2)
     assert_allclose(model.explain(data[:1]).sum(), model.predict(data[:1])[0])
+
+
+@pytest.mark.parametrize(("targets", "chains"), [(3, 6), (60, 10), (100, 6), (400, 3)])
+def test_many_targets_get_fewer_chains(targets, chains):
+    graph = cw.EnsembleRegressorChain()._arrange(range(targets), np.random.default_rng(0))
+    assert len(graph.outputs) == chains * targets

@@ -21,6 +21,9 @@ from cwboost.base.typing import Data, Integers, Name
 from cwboost.data.table import Table, is_dask
 
 MAX_CHAINS = 1000
+#: By default an ensemble has at most so many links, within this range of chains. Among many targets
+#: each link already draws on a dozen others, which leaves little for more chains to average out.
+AUTO_LINKS, AUTO_CHAINS = 600, (3, 10)
 _Pair: TypeAlias = tuple[float | None, float | None]
 Bounds: TypeAlias = _Pair | Mapping[Name, _Pair] | None
 
@@ -195,7 +198,8 @@ class EnsembleRegressorChain(_Chains):
     Parameters
     ----------
     n_chains
-        The number of chains, or all orders if there are fewer.
+        The number of chains, or all orders if there are fewer. `"auto"` is 10 for up to 60 targets,
+        and falls to 3 for more than 150.
     estimator, inputs, cv, bounds, total, n_jobs, random_state
         As for `RegressorChain`.
     """
@@ -203,7 +207,7 @@ class EnsembleRegressorChain(_Chains):
     def __init__(
         self,
         estimator: Any = None,
-        n_chains: int = 10,
+        n_chains: int | str = "auto",
         inputs: str = "cv",
         cv: Any = 10,
         *,
@@ -222,7 +226,11 @@ class EnsembleRegressorChain(_Chains):
         self.random_state = random_state
 
     def _arrange(self, targets: Sequence[str], random: np.random.Generator) -> Graph:
-        count = min(whole("n_chains", self.n_chains, 1, MAX_CHAINS), math.factorial(len(targets)))
+        if self.n_chains == "auto":
+            count = int(np.clip(AUTO_LINKS // len(targets), *AUTO_CHAINS))
+        else:
+            count = whole("n_chains", self.n_chains, 1, MAX_CHAINS)
+        count = min(count, math.factorial(len(targets)))
         orders: dict[tuple[int, ...], None] = {}
         while len(orders) < count:
             orders[tuple(random.permutation(len(targets)))] = None

@@ -51,6 +51,10 @@ class Family:
         return next(iter(self.links))
 
     @property
+    def has_thin_tails(self) -> bool:
+        return self.engine == _core.Family.normal
+
+    @property
     def is_discrete(self) -> bool:
         return self.support is _COUNTS
 

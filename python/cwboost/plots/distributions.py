@@ -32,8 +32,9 @@ def plot_parameters(
         if any(j in fit.coefficients for j in fit.terms_by_group.get(name, ())):
             model.plot(name, ax=ax)
         else:
+            joint = any(name in fit.terms[j].features for j in fit.coefficients)
             canvas(ax).set(xticks=[], yticks=[])
-            ax.text(0.5, 0.5, "No effect", ha="center", color=GREY, transform=ax.transAxes)
+            ax.text(0.5, 0.5, "Only in interactions" if joint else "No effect", ha="center", color=GREY, transform=ax.transAxes)
             label(ax.xaxis, name)
             label(ax.yaxis, on_scale("Effect", fit))
         ax.set_title(parameter)
@@ -51,7 +52,7 @@ def plot_fan(
     levels = sorted((number("interval", level, 0, 1) for level in intervals), reverse=True)
     medians = distribution.median()
     if along is None:
-        order, x = np.argsort(medians), np.arange(1, len(medians) + 1)
+        order, x = np.argsort(distribution.mean()), np.arange(1, len(medians) + 1)
     elif kind_of(along, str(along.name)) == "factor":
         raise ValueError(f"by needs numbers or times, but {along.name!r} is a factor.")
     else:
@@ -65,7 +66,7 @@ def plot_fan(
     if y is not None:
         ax.plot(x, to_numbers(y, target)[order], ".", color="black", markersize=2, alpha=0.5)
     legend(ax, handles, [*(f"{100 * level:g}%" for level in levels), "median"])
-    label(ax.xaxis, "Rows, by their median" if along is None else str(along.name))
+    label(ax.xaxis, "Rows, by their predicted mean" if along is None else str(along.name))
     label(ax.yaxis, target)
     return ax
 
@@ -88,7 +89,7 @@ def plot_pit(
     below = [np.average(np.clip((edge - lower) / width, 0, 1), weights=weights) for edge in edges]
     ax, rows = canvas(ax), round(weights.sum() ** 2 / (weights @ weights))
     band = ax.axhspan(*np.multiply(binom.interval(0.95, rows, 1 / bins), bins / rows), color=FAINT)
-    ax.stairs(np.diff([*below[:-1], 1]) * bins, edges, color=BLUE, linewidth=1.8, zorder=3)
+    ax.stairs(np.diff([*below[:-1], 1]) * bins, edges, baseline=None, color=BLUE, linewidth=1.8, zorder=3)
     ax.set(xlim=(0, 1), ylim=(0, 1.25 * ax.get_ylim()[1]))
     legend(ax, [band], ["95% of bars, if calibrated"], loc="upper center")
     label(ax.xaxis, "Predicted probability of a lower value")

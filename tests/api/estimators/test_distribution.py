@@ -75,8 +75,10 @@ def test_intervals_hold_their_level_where_the_spread_is_small_and_large(fitted):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_constant_scale_stays_constant(seed):
     X, y, _ = simulate(seed=seed, spread=0)
-    scale = regressor().fit(X, y).predict_params(X)["scale"]
+    model = regressor().fit(X, y)
+    scale = model.predict_params(X)["scale"]
     assert scale.nunique() == 1
+    assert not model.models_["scale"].effect("b", [-1, 1]).to_numpy().any()
     assert scale[0] == pytest.approx(np.exp(-0.5), rel=0.06)
 
 
@@ -101,6 +103,15 @@ def test_a_parameter_that_is_not_needed_stays_finite(name, plain):
     model = regressor(name).fit(X, y)
     np.testing.assert_allclose(model.predict(X), y.mean(), rtol=0.1)
     assert np.isfinite(model.predict_interval(X)).all()
+
+
+@pytest.mark.parametrize("far", [40, -1e7])
+def test_one_gross_target_hides_no_effect(far):
+    X, y, truth = simulate()
+    with pytest.warns(cw.DataWarning, match="1 of the targets"):
+        found = regressor().fit(X, np.r_[far, y[1:]]).predict_params(X)
+    assert np.abs(found["loc"] - truth.mean()).mean() < 0.06
+    assert np.abs(np.log(found["scale"] / truth.std())).mean() < 0.15
 
 
 def test_features_limit_a_parameter():

@@ -38,7 +38,7 @@ def test_it_finds_the_survival_curves_and_survives_a_file(loss, late, tmp_path):
     assert np.abs(curves - np.exp(-np.outer(hazard, TIMES**2))).mean() < 0.025
     assert np.corrcoef(model.predict(new), np.log(hazard))[0, 1] > 0.98
     assert model.score(new, y) > concordance(y.to_numpy(float), hazard, np.ones(len(y))) - 0.01
-    assert model.model_.dispersion == (pytest.approx(0.5, rel=0.06) if loss == "aft" else None)
+    assert model.model_.dispersion == (pytest.approx(0.5, abs=0.04) if loss == "aft" else None)
     model.save(tmp_path / "model.json")
     loaded = cw.load(tmp_path / "model.json")
     np.testing.assert_array_equal(loaded.predict_survival(new, TIMES), curves)

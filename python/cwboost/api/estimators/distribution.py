@@ -254,7 +254,7 @@ class CWBoostDistributionRegressor(RegressorMixin, ExportableEstimator, NestedPa
     ) -> Axes:
         """A fan of the rows' central intervals around their medians, with any targets as points.
 
-        The rows are in the order of the column `by`, or else of their medians.
+        The rows are in the order of the column `by`, or else of their means.
         """
         from cwboost.plots.distributions import plot_fan
 

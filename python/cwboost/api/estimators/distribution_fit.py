@@ -17,7 +17,8 @@ from cwboost.data.features import Notes
 from cwboost.data.table import Table
 from cwboost.data.training import NONE
 from cwboost.data.vetting import without_empty_rows
-from cwboost.fitting.distributions.cycles import fit_in_cycles, shifted
+from cwboost.fitting.distributions.cycles import ParameterFit, fit_in_cycles, shifted
+from cwboost.fitting.tuning.setting import Tuned
 from cwboost.losses.base import Loss, TargetColumns
 from cwboost.losses.families import FAMILIES, LossParameter, read_in_support
 from cwboost.model.additive import AdditiveModel
@@ -27,7 +28,7 @@ from cwboost.model.outcome import Outcome, learn_outcome
 _FOR_THE_LOCATION = ("mandatory", "exposure", "offset", "fixed", "monotone")
 
 
-class _ParameterFit(CWBoostRegressor):
+class _Regressor(CWBoostRegressor):
     """Its y is the target columns of a `LossParameter`."""
 
     def _loss(self) -> Loss:
@@ -36,6 +37,10 @@ class _ParameterFit(CWBoostRegressor):
 
     def _targets(self, X: Data, y: Any, table: Table, notes: Notes) -> TargetColumns:
         return dict(y)
+
+    def _keep(self, tuned: Tuned, X: Data) -> None:
+        super()._keep(tuned, X)
+        self.rows_ = len(tuned.recipe.solver.sample.observed.y)
 
 
 def read_target(
@@ -78,7 +83,7 @@ def fit_models(
 ) -> dict[str, Snapshot]:
     parameters = FAMILIES[choice("family", family, FAMILIES)].links
     losses, notes = [LossParameter(family, name) for name in parameters], Notes()
-    _, offset, exposure = read_statements(_ParameterFit(**options), table)
+    _, offset, exposure = read_statements(_Regressor(**options), table)
     unused = list(_unused(features, family, table, {offset, exposure} - {None}).values())  # type: ignore[arg-type]
     for option in ("mandatory", "fixed", "monotone"):
         if lost := unused[0] & {table.resolve(name) for name in options[option] or ()}:
@@ -101,17 +106,16 @@ def fit_models(
         raise ValueError(f"The target {name!r} has one sample value, so no distribution to fit.")
     kept = slice(None) if observed.kept is None else observed.kept
     weights = np.zeros(table.rows)
-    weights[kept] = observed.all_weights
 
-    def fit(k: int, others: Floats) -> tuple[Snapshot, Floats]:
+    def fit(k: int, others: Floats, row_weights: Floats) -> ParameterFit:
         own = options | dict.fromkeys(_FOR_THE_LOCATION if k else ())
-        estimator = _ParameterFit(losses[k], **own).for_columns(table, dict.fromkeys(unused[k]))
+        estimator = _Regressor(losses[k], **own).for_columns(table, dict.fromkeys(unused[k]))
         rows = table.frame_with({}).drop(columns=list(unused[k])) if unused[k] else X
-        given[kept] = others
+        given[kept], weights[kept] = others, row_weights
         scores = estimator.fit_held_out(rows, columns(given), weights, groups)[:, 0]
         if (never := np.isnan(scores)).any():  # the splitter did not hold these rows out
             scores[never] = estimator.model_.predict(observed.rows_of(table))[never]
-        return estimator.model_.snapshot, scores
+        return ParameterFit(estimator.model_.snapshot, scores, estimator.rows_)
 
     reserved = set(outcome.reserved)
     varying = [k for k, names in enumerate(unused) if set(table.names) - names - reserved]

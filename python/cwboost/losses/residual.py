@@ -89,7 +89,7 @@ class LossQuantile(Loss):
         if isinstance(self.quantile, str) or not np.iterable(self.quantile):
             number("quantile", self.quantile, 0, 1)
             return
-        levels = tuple(number("quantile", level, 0, 1) for level in self.quantile)  # type: ignore[union-attr]
+        levels = tuple(number("quantile", level, 0, 1) for level in self.quantile)
         if not levels or (np.diff(levels) <= 0).any():
             raise ValueError(f"quantile must be a level or rising levels, not {self.quantile!r}.")
         object.__setattr__(self, "quantile", levels)

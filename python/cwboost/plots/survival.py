@@ -26,7 +26,7 @@ def plot_survival(model: FittedModel, table: Table, times: Any, ax: Axes | None)
     if not 0 < table.rows <= MOST_CURVES:
         raise ValueError(f"Pass 1 to {MOST_CURVES} rows, one for each curve, not {table.rows:,}.")
     times = _natural_times(model, table) if times is None else np.sort(np.ravel(times))
-    curves, named = model.predict_survival(table.frame_with({}), times), table.rows <= len(COLORS)
+    curves, named = model.predict_survival(table, times), table.rows <= len(COLORS)
     ax, steps = canvas(ax), "steps-post" if model.loss.has_baseline else "default"
     lines: list[Artist] = []
     for row, curve in enumerate(curves):

@@ -108,7 +108,7 @@ def fit_models(
     weights = np.zeros(table.rows)
 
     def fit(k: int, others: Floats, row_weights: Floats) -> ParameterFit:
-        own = options | dict.fromkeys(_FOR_THE_LOCATION if k else ())
+        own: dict[str, Any] = options | dict.fromkeys(_FOR_THE_LOCATION if k else ())
         estimator = _Regressor(losses[k], **own).for_columns(table, dict.fromkeys(unused[k]))
         rows = table.frame_with({}).drop(columns=list(unused[k])) if unused[k] else X
         given[kept], weights[kept] = others, row_weights

@@ -52,7 +52,7 @@ def _hazard_scores(model: Model, table: Table) -> Floats:
 
 
 def _survival(times: Any, model: Model, table: Table) -> Floats:
-    return model.predict_survival(table.frame_with({}), times)
+    return model.predict_survival(table, times)
 
 
 class CWBoostSurvival(SelfTuning):

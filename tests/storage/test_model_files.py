@@ -15,7 +15,8 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from sklearn.tree import DecisionTreeRegressor
 
 import cwboost as cw
-from format_1.write import FOLDER, NAMES, answers
+from format_1 import write as format_1
+from format_2 import write as format_2
 from support.entry_points import quick_start, reloaded, signal
 
 X, y, truth = signal()
@@ -227,8 +228,12 @@ def test_without_its_history_a_model_cannot_rewind(tmp_path):
         loaded.train(5)
 
 
+def test_format_1_keeps_the_even_knots_of_its_curves():
+    assert cw.load(format_1.FOLDER / "curves.json").loss.knots == "uniform"
+
+
 def test_format_1_gets_the_kinds_of_its_terms():
-    kinds = [term.kind for term in cw.load(FOLDER / "every_term.json").additive.terms]
+    kinds = [term.kind for term in cw.load(format_1.FOLDER / "every_term.json").additive.terms]
     assert kinds == [
         *["spline"] * 4,
         *("varying", "varying", "polynomial", "category", "linear", "interaction", "functional"),
@@ -236,12 +241,14 @@ def test_format_1_gets_the_kinds_of_its_terms():
     ]
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_files_of_format_1_still_predict_the_same(name):
-    expected = json.loads((FOLDER / "expected.json").read_bytes())[name]
-    saved_again = reloaded(cw.load(FOLDER / f"{name}.json"))
-    for model in (cw.load(FOLDER / f"{name}.json"), saved_again):
-        assert_allclose(answers(model), expected, rtol=1e-12, atol=1e-13)
+@pytest.mark.parametrize(
+    ("written", "name"), [(f, name) for f in (format_1, format_2) for name in f.NAMES]
+)
+def test_files_of_every_format_still_predict_the_same(written, name):
+    expected = json.loads((written.FOLDER / "expected.json").read_bytes())[name]
+    file = written.FOLDER / f"{name}.json"
+    for model in (cw.load(file), reloaded(cw.load(file))):
+        assert_allclose(written.answers(model), expected, rtol=1e-12, atol=1e-13)
 
 
 @pytest.mark.parametrize(

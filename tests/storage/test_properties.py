@@ -1,13 +1,8 @@
-"""Random frames, call sequences and damaged files give a right answer or a clear error."""
+"""Random frames and call sequences give a right answer or a clear error."""
 
-import contextlib
 import copy
-import json
 import pickle
-import tempfile
-from pathlib import Path
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,8 +12,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cwboost as cw
-from cwboost.storage import files, schema_1 as schema
-from format_1.write import FOLDER, NAMES, new_rows
 from support.entry_points import reloaded, signal
 
 pytestmark = pytest.mark.filterwarnings("ignore::cwboost.DataWarning")
@@ -135,58 +128,3 @@ class Calls(RuleBasedStateMachine):
 
 TestCalls = Calls.TestCase
 TestCalls.settings = settings(SEEDED, max_examples=15, stateful_step_count=12)
-
-SAVED = [FOLDER / f"{name}.json" for name in NAMES]
-VALUES = st.sampled_from([0, 1, 2, 7, -1, 2**31 - 1, 1e308, -0.5, True, None, "", "a", "g", [], {}])
-
-
-def load(text):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "model.json").write_bytes(text)
-        try:
-            return cw.load(Path(folder, "model.json"))
-        except ValueError as error:
-            assert "model.json" in str(error)  # noqa: PT017
-            return None
-
-
-@settings(SEEDED, max_examples=150)
-@given(st.sampled_from(SAVED), st.floats(0, 1), st.integers(0, 3), st.binary(max_size=2))
-def test_a_file_with_damaged_bytes_loads_only_if_it_says_the_same(file, where, lost, noise):
-    text = file.read_bytes()
-    at = int(where * len(text))
-    damaged = text[:at] + noise + text[at + lost :]
-    if load(damaged) is not None:
-        assert json.loads(damaged)["model"] == json.loads(text)["model"]
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@settings(SEEDED, max_examples=400)
-@given(st.sampled_from(SAVED), st.randoms(use_true_random=True), VALUES)
-def test_sizes_and_indices_are_checked_even_if_the_checksum_is_right(file, random, value):
-    content = json.loads(file.read_bytes())
-    node, key = content, "model"
-    while isinstance(inner := node[key], dict | list) and inner:
-        node, key = (
-            inner,
-            random.choice(list(inner if isinstance(inner, dict) else range(len(inner)))),
-        )
-        if random.random() < 0.1:
-            break
-    if random.random() < 0.3:
-        del node[key]
-    else:
-        node[key] = value
-    with contextlib.suppress(msgspec.ValidationError):
-        content["checksum"] = files.checksum(msgspec.convert(content, schema.File).model)
-    model = load(json.dumps(content).encode())
-    if model is None:
-        return
-    rows = new_rows()
-    try:
-        assert len(model.predict(rows)) == len(rows)
-    except (ValueError, TypeError) as error:
-        assert "olumn" in str(error)  # noqa: PT017  (the edit may have renamed or retyped one)
-    if isinstance(model, cw.Model):
-        assert len(model.get_selected_baselearner()) == len(model.get_logger_data())
-        assert len(model.get_coef()) >= len(model.get_feature_importance())

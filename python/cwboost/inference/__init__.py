@@ -1,0 +1,1 @@
+"""Intervals and tests, from a joint penalised refit of all the terms that were offered."""

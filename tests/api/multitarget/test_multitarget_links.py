@@ -240,3 +240,8 @@ def test_what_links_are_told_holds_for_the_whole_chain():
 def test_many_targets_get_fewer_chains(targets, chains):
     graph = cw.EnsembleRegressorChain()._arrange(range(targets), np.random.default_rng(0))
     assert len(graph.outputs) == chains * targets
+
+
+def test_a_wrapped_estimator_stays_proportional_to_its_exposure():
+    model = cw.RegressorChain(make_pipeline(links("poisson", exposure="years")), cv=2).fit(X, Y)
+    assert_allclose(model.predict(X.assign(years=2)), 2 * model.predict(X.assign(years=1)))

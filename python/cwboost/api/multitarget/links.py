@@ -110,17 +110,13 @@ class LinkFitter:
         with gathered_notes(), np.errstate(invalid="ignore"):
             if link.inputs and self._inputs != "cv" and not np.isnan(held_out).all():
                 # On new data its inputs are predictions, which moves its own prediction so.
-                predicted = [self._passed[j] for j in link.inputs]
-                moved = self._predict(regressor, link, predicted) - self._predict(
-                    regressor, link, inputs
-                )
-            else:
-                moved = np.zeros(len(y))
-            function = regressor.model_.loss.link if is_built_in(regressor) else None
+                held_out += self._predict(regressor, link, [self._passed[j] for j in link.inputs])
+                held_out -= self._predict(regressor, link, inputs)
             if index in self._feeding:
-                self._pass_on(index, regressor, inputs, held_out + moved)
-            held_out += moved
-        self._held_out[index] = held_out if function is None else function.inverse(held_out)
+                self._pass_on(index, regressor, inputs, held_out)
+        if is_built_in(regressor):
+            held_out = regressor.model_.loss.link.inverse(held_out)
+        self._held_out[index] = held_out
         self._regressors[index] = regressor
 
     def _predict(self, regressor: Any, link: Link, inputs: Sequence[Floats]) -> Floats:
@@ -179,7 +175,7 @@ class LinkFitter:
         self, regressor: Any, X: Data, link: Link, present: Integers, threads: int
     ) -> tuple[Any, Floats]:
         """The regressor and its out-of-fold scores, from the folds that it boosts together."""
-        rows, n_jobs = self._rows, regressor.n_jobs
+        rows, n_jobs, cv = self._rows, regressor.n_jobs, regressor.cv
         if is_count(regressor.cv) and (self._inputs == "cv" or isinstance(rows.cv, list)):
             regressor.cv, regressor.random_state = rows.cv, self._seed
         regressor.n_jobs = threads
@@ -191,6 +187,8 @@ class LinkFitter:
         y, shared = rows.target(link.target), self._shared[link.target]
         scores = regressor.fit_held_out(X, y, weights, groups, shared)
         regressor.n_jobs = regressor.model_.n_jobs = n_jobs
+        if isinstance(rows.cv, list):  # every link of a file would hold all the splits
+            regressor.cv = cv
         return regressor, scores[:, 0]
 
     def _fit_fold_by_fold(

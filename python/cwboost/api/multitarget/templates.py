@@ -72,6 +72,12 @@ def _named(regressor: Any, arguments: Sequence[str]) -> set[str]:
     )
 
 
+def _wraps_a_promise(regressor: Any) -> bool:
+    """Whether a regressor inside it was told something about columns that only the wrapper knows."""
+    inner = [one for one in regressor.get_params().values() if isinstance(one, CWBoostRegressor)]
+    return any(getattr(one, name) is not None for one in inner for name in (*_PROMISES, "monotone"))
+
+
 def _seeded(regressor: Any, seed: int) -> Any:
     """Unseeded regressors would draw from one global stream, in the order of the threads."""
     parameters = regressor.get_params()
@@ -114,19 +120,21 @@ class Templates:
         ]
         promises = _PROMISES + ("monotone",) * (not self._rising)
         #: The features whose effects no link passes on.
-        self.withheld = sorted(
-            features & {n for one in templates for n in _named(one, promises)}
-        )
+        self.withheld = sorted(features & {n for one in templates for n in _named(one, promises)})
 
     def prune(self, graph: Graph) -> Graph:
         """Without the inputs that would break a promise, or that are too many."""
         targets, templates, wanted = self._rows.targets, self._by_target, self._wanted
         crowded = max(len(link.inputs) for link in graph.links) > MOST_INPUTS
         likeness = _likeness(self._rows.Y) if crowded else np.zeros((len(targets),) * 2)
+        guarded = {
+            kind: _wraps_a_promise(one)
+            for kind, one in dict(zip(self.kinds, templates, strict=True)).items()
+        }
 
         def choose(target: int, earlier: list[int]) -> list[int]:
             if not isinstance(templates[target], CWBoostRegressor):
-                return earlier
+                return [] if guarded[self.kinds[target]] else earlier
             if self.withheld:  # other regressors cannot tell their features' effects apart
                 earlier = [j for j in earlier if is_built_in(templates[j])]
             earlier.sort(key=lambda j: (j not in wanted[target], -likeness[target, j]))
@@ -147,7 +155,7 @@ class Templates:
         if not isinstance(template, CWBoostRegressor):
             return clone(template)
         if not (self._rising or self._wanted[link.target]):
-            return copy.copy(template)  # far quicker than a clone, and no fit changes an argument
+            return copy.deepcopy(template)  # far quicker than a clone
         columns: dict[str, str | None] = dict.fromkeys(self._inputs)
         for position, target in enumerate(graph.sources(link), len(table.positions)):
             name = self._inputs[target]

@@ -73,7 +73,7 @@ def _named(regressor: Any, arguments: Sequence[str]) -> set[str]:
 
 
 def _wraps_a_promise(regressor: Any) -> bool:
-    """Whether a regressor inside it was told something about columns that only the wrapper knows."""
+    """Whether a regressor inside it promises something about columns that we do not see."""
     inner = [one for one in regressor.get_params().values() if isinstance(one, CWBoostRegressor)]
     return any(getattr(one, name) is not None for one in inner for name in (*_PROMISES, "monotone"))
 
@@ -162,7 +162,7 @@ class Templates:
             columns[name] = f"x{position}" if table.is_array else name
         regressor = template.for_columns(table, columns)
         if self._rising:
-            rising = dict.fromkeys(filter(None, columns.values()), 1)
+            rising: dict[Any, int] = dict.fromkeys(filter(None, columns.values()), 1)
             regressor.monotone = {**(regressor.monotone or {}), **rising}
         return regressor
 

@@ -37,6 +37,15 @@ class _Refit:
     present: Mapping[str, Any]
 
 
+@dataclass(frozen=True, eq=False)
+class _Levels:
+    """What a factor's own rows say, given the rest of the model, as levels × scores."""
+
+    #: Newton's step from the model's effects, and its standard error under one dispersion.
+    shifts: Floats
+    errors: Floats
+
+
 class Bootstrap:
     """The result of `Compboost.bootstrap`: the model, and its refits on resampled rows."""
 
@@ -44,10 +53,10 @@ class Bootstrap:
         self,
         fit: AdditiveModel,
         refits: Sequence[_Refit],
-        errors: Mapping[str, Floats],
+        levels: Mapping[str, _Levels],
         iterations: int,
     ) -> None:
-        self._fit, self._refits, self._errors = fit, refits, errors
+        self._fit, self._refits, self._levels = fit, refits, levels
         #: How far each refit was trained.
         self.iterations = iterations
 
@@ -62,11 +71,12 @@ class Bootstrap:
         unseen = np.isnan(draws).all(axis=0)
         draws[:, unseen] = effect[unseen]
         quantile = np.nanquantile if np.isnan(draws).any() else np.quantile
-        lower, middle, upper = quantile(draws, [tail, 0.5, 1 - tail], axis=0, method="weibull")
-        if len(part.features) == 1 and part.features[0] in self._errors:
-            errors = self._errors[part.features[0]][part.grids[0].points.astype(int)]
-            reach = NormalDist().inv_cdf(1 - tail) * errors
-            lower, upper = np.minimum(lower, middle - reach), np.maximum(upper, middle + reach)
+        lower, upper = quantile(draws, [tail, 1 - tail], axis=0, method="weibull")
+        if len(part.features) == 1 and (levels := self._levels.get(part.features[0])):
+            shown = part.grids[0].points.astype(int)
+            unshrunk = effect + levels.shifts[shown]
+            reach = NormalDist().inv_cdf(1 - tail) * levels.errors[shown]
+            lower, upper = np.minimum(lower, unshrunk - reach), np.maximum(upper, unshrunk + reach)
         return part, effect, np.stack([np.minimum(lower, effect), np.maximum(upper, effect)])
 
     @staticmethod
@@ -82,8 +92,8 @@ class Bootstrap:
     def interval(self, name: Name | Sequence[Name], level: float = 0.95) -> pd.DataFrame:
         """Pointwise percentile intervals for the effect of a feature, pair or base-learner.
 
-        A band holds the model's own effect too. A level's band is at least as wide as the noise of
-        all rows implies, as a few rows tell little about their own spread.
+        A band holds the model's own effect too. A level's band also holds the interval that its
+        residuals give under the noise of all rows, as a few rows tell little of their own spread.
 
         Returns
         -------
@@ -125,13 +135,12 @@ def _factor_designs(training: Training) -> dict[str, _core.Design]:
     }
 
 
-def _level_errors(
+def _levels(
     training: Training,
     fit: AdditiveModel,
     factors: Mapping[str, _core.Design],
     population: Population,
-) -> dict[str, Floats]:
-    """By factor, levels × scores: the standard error of each level's score under one dispersion."""
+) -> dict[str, _Levels]:
     outcome, observed = training.outcome, training.observed
     if not factors or outcome.loss.target_kind == "curve":
         return {}
@@ -142,15 +151,17 @@ def _level_errors(
     variance = unit * curvature
     variance *= (descent**2 * unit / observed.all_weights[:, None]).sum(0) / variance.sum(0)
 
-    def errors(design: _core.Design) -> Floats:
-        spread, information = (
+    def levels(design: _core.Design) -> _Levels:
+        slope, spread, information = (
             np.column_stack([design.project(column) for column in rows.T])
-            for rows in (variance, curvature)
+            for rows in (descent, variance, curvature)
         )
         information = np.maximum(information, np.finfo(float).tiny)
-        return np.asarray(np.sqrt(spread) * (1 / information - 1 / information.sum(axis=0)))
+        total = information.sum(axis=0)
+        shifts = slope / information - slope.sum(axis=0) / total
+        return _Levels(shifts, np.sqrt(spread) * (1 / information - 1 / total))
 
-    return {name: errors(design) for name, design in factors.items()}
+    return {name: levels(design) for name, design in factors.items()}
 
 
 def bootstrap(
@@ -180,5 +191,5 @@ def bootstrap(
     shares = population.counts / population.size
     draws = (population.draw(rng.multinomial(population.size, shares)) for _ in range(count))
     refits = refit(training, fit, draws, count, digest, iterations)
-    errors = _level_errors(training, fit.model, factors, population)
-    return Bootstrap(fit.model, refits, errors, iterations)
+    levels = _levels(training, fit.model, factors, population)
+    return Bootstrap(fit.model, refits, levels, iterations)

@@ -34,7 +34,14 @@ def plot_parameters(
         else:
             joint = any(name in fit.terms[j].features for j in fit.coefficients)
             canvas(ax).set(xticks=[], yticks=[])
-            ax.text(0.5, 0.5, "Only in interactions" if joint else "No effect", ha="center", color=GREY, transform=ax.transAxes)
+            ax.text(
+                0.5,
+                0.5,
+                "Only in interactions" if joint else "No effect",
+                ha="center",
+                color=GREY,
+                transform=ax.transAxes,
+            )
             label(ax.xaxis, name)
             label(ax.yaxis, on_scale("Effect", fit))
         ax.set_title(parameter)
@@ -89,7 +96,9 @@ def plot_pit(
     below = [np.average(np.clip((edge - lower) / width, 0, 1), weights=weights) for edge in edges]
     ax, rows = canvas(ax), round(weights.sum() ** 2 / (weights @ weights))
     band = ax.axhspan(*np.multiply(binom.interval(0.95, rows, 1 / bins), bins / rows), color=FAINT)
-    ax.stairs(np.diff([*below[:-1], 1]) * bins, edges, baseline=None, color=BLUE, linewidth=1.8, zorder=3)
+    ax.stairs(
+        np.diff([*below[:-1], 1]) * bins, edges, baseline=None, color=BLUE, linewidth=1.8, zorder=3
+    )
     ax.set(xlim=(0, 1), ylim=(0, 1.25 * ax.get_ylim()[1]))
     legend(ax, [band], ["95% of bars, if calibrated"], loc="upper center")
     label(ax.xaxis, "Predicted probability of a lower value")

@@ -204,6 +204,24 @@ def test_several_quantiles_hold_their_levels_and_never_cross():
     assert np.corrcoef(found[:, -1] - found[:, 0], truth.std())[0, 1] > 0.9
 
 
-@parametrize_with_checks([regressor()])
+def test_copies_of_rows_fit_as_weights_do():
+    X, y, _ = simulate(rows=600)
+    counts = np.random.default_rng(7).integers(1, 4, len(y))
+    with pytest.warns(cw.DataWarning, match="copies") as caught:
+        repeated = regressor().fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
+    assert len(caught) == 1
+    weighted = regressor().fit(X, y, counts)
+    np.testing.assert_allclose(repeated.predict_params(X), weighted.predict_params(X), atol=1e-3)
+
+
+#: Their target is fitted exactly, so that its scale is that of the rounding errors.
+EXACT_FITS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "the target has no noise to give a scale"
+    for kind in ("dense", "sparse")
+}
+
+
+@pytest.mark.filterwarnings("ignore::cwboost.DataWarning")
+@parametrize_with_checks([regressor()], expected_failed_checks=lambda _: EXACT_FITS)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

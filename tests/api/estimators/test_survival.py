@@ -60,6 +60,23 @@ def test_strata_have_their_own_baselines_and_are_no_feature(tmp_path):
     plt.close("all")
 
 
+def test_on_dask():
+    dd, distributed = pytest.importorskip("dask.dataframe"), pytest.importorskip("distributed")
+    X, y, hazard = simulate(1500, seed=5)
+    lazy, target = dd.from_pandas(X, 2), dd.from_pandas(y, 2)
+    spread = cw.CWBoostDistributionRegressor(interactions=0).fit(X, y.time)
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None):
+        model = estimator("aft").fit(lazy, target)
+        curves = model.predict_survival(lazy, TIMES).compute()
+        intervals = spread.predict_interval(lazy).compute()
+        with pytest.raises(ValueError, match="LossCox cannot be fitted on Dask"):
+            estimator().fit(lazy, target)
+    assert np.abs(curves - np.exp(-np.outer(hazard, TIMES**2))).mean(axis=None) < 0.025
+    assert model.model_.loss == cw.LossAFT()
+    assert model.score(X, y) > 0.68
+    np.testing.assert_array_equal(intervals, spread.predict_interval(X))
+
+
 def test_every_form_of_y_gives_the_same_model():
     X, y, _ = simulate(300)
     records = np.rec.fromarrays([y.event, y.time], names=["status", "days"])

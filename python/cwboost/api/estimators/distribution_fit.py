@@ -17,7 +17,7 @@ from cwboost.data.features import Notes
 from cwboost.data.table import Table
 from cwboost.data.training import NONE
 from cwboost.data.vetting import without_empty_rows
-from cwboost.fitting.distributions.cycles import ParameterFit, fit_in_cycles, shifted
+from cwboost.fitting.distributions.cycles import ParameterFit, fit_in_cycles, restated
 from cwboost.fitting.tuning.setting import Tuned
 from cwboost.losses.base import Loss, TargetColumns
 from cwboost.losses.families import FAMILIES, LossParameter, read_in_support
@@ -126,6 +126,6 @@ def fit_models(
         return Snapshot(AdditiveModel(own, {}, (), np.zeros(1), {}, NONE, risk, 0), 0)
 
     return {
-        loss.parameter: shifted(estimate.model or constant(loss), estimate.shift, (name,))
+        loss.parameter: restated(estimate.model or constant(loss), estimate.shift, target=(name,))
         for loss, estimate in zip(losses, estimates, strict=True)
     }

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from cwboost.api.estimators.arguments import prediction_table
 from cwboost.api.estimators.base import SelfTuning
+from cwboost.api.estimators.survival_on_dask import SignedTimes, signed_times
 from cwboost.api.model import Model
 from cwboost.base.checks import choice, warn
 from cwboost.base.typing import Data, Floats, Name
@@ -20,11 +21,13 @@ from cwboost.data.table import Table, is_dask
 from cwboost.data.vetting import refuse_leak, without_empty_rows
 from cwboost.export.description import Formulas
 from cwboost.export.formula import Value
+from cwboost.fitting.distributions.cycles import restated
+from cwboost.fitting.tuning.setting import tune
 from cwboost.learners.base import Baselearner
 from cwboost.losses.base import Loss, TargetColumns
 from cwboost.losses.concordance import concordance
 from cwboost.losses.lookup import as_loss
-from cwboost.losses.survival import SurvivalLoss
+from cwboost.losses.survival import LossAFT, SurvivalLoss
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,6 +138,18 @@ class CWBoostSurvival(SelfTuning):
         for name in list(targets)[-2:]:
             refuse_leak(table, name, targets[name])
         return targets
+
+    def fit(self, X: Data, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the model. The other arguments are as for `CWBoostRegressor`."""
+        if not (is_dask(X) and isinstance(loss := self._loss(), LossAFT)):
+            return super().fit(X, y, sample_weight, groups)
+        from cwboost.api.dask.fit import on_dask
+
+        times, names = signed_times(y)
+        setting = on_dask(self, X, times, sample_weight, groups, SignedTimes(loss.family))
+        self._keep(tune(setting), X)
+        self.model_ = Model(restated(self.model_.snapshot, loss=loss, target=names), self.n_jobs)
+        return self
 
     def formulas(self, writer: Formulas, type: str) -> dict[Any, Value]:
         """Both types are `predict`."""

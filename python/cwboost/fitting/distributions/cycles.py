@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -156,11 +156,10 @@ def _without_effects(fit: Snapshot, risk: float) -> Snapshot:
     return Snapshot(replace(blank, risk=risk), 0)
 
 
-def shifted(fit: Snapshot, shift: float, target: tuple[str, ...]) -> Snapshot:
-    """The same model and history with another intercept, as a model of `target` alone."""
+def restated(fit: Snapshot, shift: float = 0, **outcome: Any) -> Snapshot:
+    """The same model and history, with its intercept shifted and parts of its outcome replaced."""
     model, history = fit.model, fit.kept_history
-    outcome = replace(model.outcome, target=target)
-    model = replace(model, outcome=outcome, start=model.start + shift)
+    model = replace(model, outcome=replace(model.outcome, **outcome), start=model.start + shift)
     if history is not None:
         path = replace(history.path, start=history.path.start + shift)
         history = replace(history, path=path, last=model)

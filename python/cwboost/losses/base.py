@@ -16,6 +16,7 @@ from cwboost.data.targets import read_numbers
 from cwboost.losses.links import IdentityLink, Link, LogLink
 
 TargetColumns: TypeAlias = "dict[str, pd.Series[Any]]"
+TargetKind: TypeAlias = Literal["number", "classes", "survival", "curve", "parameter"]
 
 
 class Loss(ABC):
@@ -26,7 +27,7 @@ class Loss(ABC):
     #: What the scores are, for axis labels only.
     scale: ClassVar[str] = ""
     #: What the target is. Only a `"number"` suits the regressors, and `"classes"` the classifier.
-    target_kind: ClassVar[Literal["number", "classes", "survival", "curve", "parameter"]] = "number"
+    target_kind: ClassVar[TargetKind] = "number"
     #: What predictions are. A `"centre"` lies between the median and the mean.
     estimates: ClassVar[Literal["mean", "quantile", "centre", "expectile"]] = "mean"
     #: Whether the loss is built on the log link, so that no target is negative.

@@ -16,7 +16,7 @@ from cwboost.data.rows import refuse_rows
 from cwboost.data.table import Table
 from cwboost.data.targets import read_numbers
 from cwboost.data.values import factorize
-from cwboost.losses.base import LogLinkLoss, TargetColumns
+from cwboost.losses.base import LogLinkLoss, TargetColumns, TargetKind
 from cwboost.losses.links import LogitLink
 
 #: The entry of a row that is at risk from the start, at time 0 too.
@@ -26,7 +26,7 @@ _FROM_THE_START = -1.0
 class SurvivalLoss(LogLinkLoss):
     """Users give (time, event) or (entry, time, event). The engine takes the entry last."""
 
-    target_kind = "survival"
+    target_kind: ClassVar[TargetKind] = "survival"
     #: 1 if a higher score means an earlier event, and −1 if a later one.
     direction: ClassVar[int]
 

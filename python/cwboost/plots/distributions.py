@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from cwboost.base.checks import number, whole
 from cwboost.base.typing import Floats
 from cwboost.data.values import kind_of, to_numbers
-from cwboost.losses.families import Distribution, Family
+from cwboost.losses.families import Distribution
 from cwboost.plots.canvas import BLUE, FAINT, GREY, canvas, label, legend, on_scale
 
 
@@ -82,7 +82,6 @@ def plot_pit(
     distribution: Distribution,
     y: Floats,
     weights: Floats,
-    family: Family,
     bins: int,
     ax: Axes | None,
 ) -> Axes:
@@ -90,8 +89,7 @@ def plot_pit(
     from scipy.stats import binom
 
     edges, upper = np.linspace(0, 1, whole("bins", bins, 2, 1000) + 1), distribution.cdf(y)
-    lower = distribution.cdf(y - 1) if family.is_discrete else np.where(y == 0, 0, upper)
-    lower = upper if family.support.holds(np.array(-1.0)) else lower
+    lower = distribution.cdf(np.nextafter(y, -np.inf))
     width = np.maximum(upper - lower, 1e-300)
     below = [np.average(np.clip((edge - lower) / width, 0, 1), weights=weights) for edge in edges]
     ax, rows = canvas(ax), round(weights.sum() ** 2 / (weights @ weights))

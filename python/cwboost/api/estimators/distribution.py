@@ -271,4 +271,4 @@ class CWBoostDistributionRegressor(RegressorMixin, ExportableEstimator, NestedPa
         """A histogram of where each target lies in its distribution: flat, if that is right."""
         from cwboost.plots.distributions import plot_pit
 
-        return plot_pit(*self._beside(X, y, sample_weight), FAMILIES[self.family_], bins, ax)
+        return plot_pit(*self._beside(X, y, sample_weight), bins, ax)

@@ -103,7 +103,7 @@ def fit_models(
         table, columns(given), losses[0], weights, offset, exposure=exposure
     )
     if not np.ptp(observed.y[:, 0]):
-        raise ValueError(f"The target {name!r} has one sample value, so no distribution to fit.")
+        raise ValueError(f"The target {name!r} is constant, or one sample: it has no spread.")
     kept = slice(None) if observed.kept is None else observed.kept
     weights = np.zeros(table.rows)
 

@@ -70,6 +70,7 @@ def simulate(scenario: Scenario, seed: int, resamples: int, rate: float) -> dict
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--learning-rate", type=float, default=0.05)
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=SCENARIOS)
@@ -77,7 +78,7 @@ def main() -> None:
     for name in options.scenarios:
         runs = [
             pd.DataFrame(simulate(SCENARIOS[name], seed, options.resamples, options.learning_rate))
-            for seed in range(options.simulations)
+            for seed in range(options.first_seed, options.first_seed + options.simulations)
         ]
         means = (sum(runs) / len(runs)).set_axis([f"{name} coverage", "width"])
         print(means.round(3).to_string(), end="\n\n", flush=True)

@@ -28,6 +28,7 @@ from cwboost.model.history import Snapshot
 from cwboost.model.outcome import learn_outcome
 
 if TYPE_CHECKING:
+    from cwboost.inference.result import Inference
     from cwboost.resampling.bootstrap import Bootstrap
     from cwboost.resampling.criteria import InformationCriterion
     from cwboost.resampling.cross_validation import CrossValidation
@@ -332,6 +333,25 @@ class Compboost(Model):
         return bootstrap(
             self.training, self.snapshot, n_resamples, iterations, groups, counts, random_state
         )
+
+    def inference(self, groups: Any = None, counts: bool = False) -> Inference:
+        """Intervals and tests, from a penalised refit of all base-learners at any iteration.
+
+        Parameters
+        ----------
+        groups
+            A label for each training row. Rows of one group may depend on each other.
+        counts
+            Whether a row of weight w stands for w observations. Binomial trials always do.
+        """
+        from cwboost.inference.result import Inference
+        from cwboost.inference.study import study_of_training
+        from cwboost.resampling.refits import read_groups, require_counts
+
+        if flag("counts", counts):
+            require_counts(self.training.observed.all_weights)
+        labels = read_groups(self.training, groups)
+        return Inference(study_of_training(self.training, labels, counts))
 
     def _scores(self, data: Data) -> Floats:
         return self.training.table_scores(self.additive) if data is None else super()._scores(data)

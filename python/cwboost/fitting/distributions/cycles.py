@@ -19,7 +19,8 @@ from cwboost.data.observed import Observed
 from cwboost.losses.families import FAMILIES, LossParameter
 from cwboost.model.history import Snapshot
 
-MOST_CYCLES = 3
+#: A third gained nothing on real tables.
+MOST_CYCLES = 2
 #: The held-out log-likelihood that features must gain over a constant, and a cycle to be repeated.
 WORTHWHILE_GAIN = 3.0
 #: A parameter is not fitted again while its gradient has this correlation with the last fit's.

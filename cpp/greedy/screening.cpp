@@ -53,8 +53,9 @@ double Screening::distance(const Matrix& a, const Matrix& b) const {
 
 void Screening::sketch(const Matrix& descent, double travelled) {
   constexpr Index renewal = 64;  // calls after which `reach_` is measured anew
-  reach_ += travelled;
-  if (calls_ % renewal == 0 || !std::isfinite(reach_)) {
+  if (calls_ % renewal != 0 && travelled < reach_) {
+    reach_ += travelled;
+  } else {
     reach_ = distance(descent, Matrix::Zero(descent.rows(), descent.cols()));
   }
   if (unit_ == 0) unit_ = reach_ > 0 ? reach_ : 1;
@@ -142,8 +143,7 @@ std::vector<Index> Screening::consult_tangents(double floor) {
 
 bool Screening::may_reach(Index learner, double threshold) {
   const Entry& entry = entries_[learner];
-  if (entry.consulted_at == calls_) return true;
-  if (bounds_[learner] == infinity) return true;
+  if (entry.consulted_at == calls_ || bounds_[learner] == infinity) return true;
   Anchor& past = anchor(entry.anchor);
   if (past.serial != entry.anchor) return true;
   // Distances tend to grow, so a bound that fails by the old one is not worth a new one.

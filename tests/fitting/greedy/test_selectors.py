@@ -72,6 +72,19 @@ def test_neither_threads_nor_pauses_change_a_bit(loss, rows, count):
     np.testing.assert_array_equal(at_once.train(20).predict(), early.predict())
 
 
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_bounds_in_single_precision_change_no_selection_at_any_scale(scale):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(150, 30)) + rng.normal(size=(150, 1)))
+    y, weights = np.sin(X[0]) + X[1] + rng.normal(size=150), np.exp(3 * rng.normal(size=150))
+    data = X.assign(y=scale * y, w=weights)
+    model = cw.boost_splines(data, "y", iterations=400, penalty=9, knots="uniform", weights="w")
+    splines = {f"{j}_spline": dense.spline(X[j].to_numpy(), 20, 3, 2) for j in X}
+    learners = {name: (design, 9 * penalty) for name, (design, penalty) in splines.items()}
+    problem = y.to_numpy(), weights / weights.mean(), np.zeros(150), "quadratic", 0.05, 400
+    assert model.get_selected_baselearner() == dense.boost(learners, *problem)[0]
+
+
 def test_gram_tracking_hands_over_to_screening_when_many_learners_are_chosen():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 300)), rng.normal(size=400)

@@ -6,7 +6,10 @@ smooths <- function(data) paste0("s(", grep("^x", names(data), value = TRUE), ")
 
 if (arguments[1] == "time") {
   data <- read.csv(file.path(folder, "0.csv"))
-  cat(sum(system.time(bam(reformulate(smooths(data), "y"), data = data))[1:2]))
+  formula <- reformulate(smooths(data), "y")
+  for (discrete in c(FALSE, TRUE)) {
+    cat(sum(system.time(bam(formula, data = data, discrete = discrete))[1:2]), "")
+  }
   quit()
 }
 

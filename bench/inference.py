@@ -212,8 +212,8 @@ def timing(options):
     start = time.process_time()
     estimator.inference(X, y).summary()
     ours = time.process_time() - start
-    theirs = mgcv("time", [X.assign(y=y)])[0, 0] if options.mgcv_runs else np.nan
-    print(f"100,000 × 20, CPU seconds: {ours:.2f}, bam {theirs:.2f}, ratio {ours / theirs:.2f}")
+    theirs = mgcv("time", [X.assign(y=y)])[0] if options.mgcv_runs else [np.nan] * 2
+    print("100,000 × 20, CPU seconds: {:.2f}, bam {:.2f}, discrete {:.2f}".format(ours, *theirs))
 
 
 def hazards(options):

@@ -6,13 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from cwboost.base.typing import Floats
 from cwboost.explaining.parts import Part
 from cwboost.inference.joint import Joint
 from cwboost.learners.base import Plan
 
+#: A test weighs a term's directions as a fit with this many penalised degrees of freedom would.
+PRESET_DF = 2
+#: What the p-value under the tuned weights is multiplied by.
+TUNED_TEST_COST = 100
 #: Gives points × columns for a part whose model has a column of coefficients for each function.
 Evaluate = Callable[[Part], Floats]
 
@@ -77,19 +81,46 @@ class Effect:
         return Estimate(*np.moveaxis(np.array(results), 0, -1))
 
     def test(self) -> tuple[float, float]:
-        """The F statistic and the p-value for no effect.
-
-        Directions count by how little they are shrunk, so without an effect the statistic is a
-        weighted sum of squares, whose distribution is matched by its first two moments."""
+        """The F statistic and the p-value for no effect."""
         joint, values = self._joint, self._values[: len(self._columns)]
         if self.edf < 1e-6:
             return np.nan, np.nan
-        precision = linalg.pinvh(self._own(joint.spreads[0].covariance + joint.bias), rtol=1e-13)
-        results = []
-        for spread in joint.spreads:
-            weights = precision @ self._own(spread.covariance)
-            total = max(np.trace(weights), 1e-300)
-            df = total**2 / max(np.einsum("ij,ji", weights, weights), 1e-300)
-            statistic = float(values @ precision @ values / total)
-            results.append((statistic, float(special.fdtrc(df, spread.df, statistic))))
-        return max(results, key=lambda result: result[1])
+        # The model's own covariance sets the weights, as a sandwich's errors would inflate them.
+        noise = self._own(joint.posterior - joint.bias)
+        sizes, axes = np.linalg.eigh(self._own(joint.posterior))
+        axes = axes[:, sizes > 1e-13 * sizes[-1]] / np.sqrt(sizes[sizes > 1e-13 * sizes[-1]])
+        # Independent directions of unit noise, and the share that smoothing leaves of each.
+        shares, turn = np.linalg.eigh(axes.T @ noise @ axes)
+        axes = (axes @ turn)[:, shares > 1e-6] / np.sqrt(shares[shares > 1e-6])
+        shares = shares[shares > 1e-6].clip(max=1)
+        if not len(shares):
+            return np.nan, np.nan
+
+        def tested(weights: Floats) -> tuple[float, float]:
+            weighted = axes * np.sqrt(weights)
+            squares = np.square(values @ weighted).sum()
+            results = [
+                _f_test(squares, weighted.T @ self._own(one.covariance) @ weighted, one.df)
+                for one in joint.spreads
+            ]
+            return max(results, key=lambda result: result[1])
+
+        own = tested(shares)
+        if all(term.kind == "category" for term in self._part.terms):
+            return own
+        # The tuned weights have seen the noise, so they count only where they show far more.
+        preset = tested(_with_total(shares, PRESET_DF * max(self._scores - 1, 1)))
+        return min(preset, (own[0], own[1] * TUNED_TEST_COST), key=lambda result: result[1])
+
+
+def _with_total(shares: Floats, df: float) -> Floats:
+    """The shares under the multiple of the penalty that leaves `df` beside the free directions."""
+    ladder = shares / (shares + np.geomspace(1e-2, 1e5, 200)[:, None] * (1 - shares))
+    return np.asarray(ladder[np.abs(ladder.sum(axis=1) - ladder[-1].sum() - df).argmin()])
+
+
+def _f_test(squares: float, covariance: Floats, df: float) -> tuple[float, float]:
+    """For the squared length of a normal vector, whose first two moments an F matches."""
+    total = max(np.trace(covariance), 1e-300)
+    own_df = total**2 / max(np.square(covariance).sum(), 1e-300)
+    return float(squares / total), float(special.fdtrc(own_df, df, squares / total))

@@ -1,4 +1,4 @@
-"""All terms fitted together by Newton's method, and the covariance of that fit."""
+"""The covariance of the joint fit: a sandwich by rows, and one by groups."""
 
 from __future__ import annotations
 
@@ -6,26 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
 
 from cwboost.base.typing import Floats
-from cwboost.data.training import NONE, constant_design
 from cwboost.inference.columns import Columns
-from cwboost.inference.likelihood import Likelihood, Slopes
-from cwboost.inference.smoothing import Block, Smoothing, smooth
+from cwboost.inference.likelihood import Slopes
+from cwboost.inference.newton import Fit, System
+from cwboost.inference.smoothing import Block, smooth
 from cwboost.inference.study import Study
 from cwboost.learners.base import Plan
 
-#: Directions that keep less of their least-squares fit hardly overlap with any other. They stay as
-#: their own term's fit left them, and so do the weakest beyond the most columns.
-LEAST_SHARE, MOST_COLUMNS = 0.03, 3000
-#: Keeps the system regular. What the rows cannot tell apart gets an enormous interval by it.
-LEAST_RIDGE = 1e-8
-MOST_CURVATURES, MOST_STEPS, MOST_HALVINGS = 20, 8, 30
-#: The curvature stands while it moves by less than this share.
-STALE = 0.02
-#: A few rows say little about their own spread, so the common dispersion counts as this many.
+#: A few rows say little about their own spread, so what all rows say counts as this many.
 POOLED_ROWS = 8
+#: The error of one effect rests on about this share of the rows.
+BEARING_SHARE = 1 / 3
+#: Under sampling weights, the least share of the model's own noise that any direction has.
+LEAST_NOISE = 0.25
+#: Stands for infinitely many degrees of freedom, which the F distribution does not take.
+KNOWN_DF = 1e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,131 +43,31 @@ class Joint:
     spreads: list[Spread]
     #: What smoothing may have removed, as a covariance.
     bias: Floats
+    #: The covariance, that included, if the rows' noise is as the loss says.
+    posterior: Floats
     #: The directions outside the joint fit, whose coefficients have the variance `dispersion`.
     rest: Sequence[Block]
     dispersion: float
 
 
-class _System:
-    """The penalised information at some scores, with any group effects eliminated."""
-
-    def __init__(self, fit: _Fit, slopes: Slopes) -> None:
-        columns, members = fit.columns, fit.members
-        self.curvature = slopes.curvature
-        self.information = np.zeros((columns.size, columns.size))
-        sums = np.zeros((len(fit.effects), columns.size))
-        for rows, x in columns.chunks():
-            self.information += slopes.information(x, columns.score, rows)
-            if len(sums):
-                sums += members[:, rows] @ (x * self.curvature[rows])
-        if (lost := slopes.lost_to_state()) is not None:
-            self.information -= np.outer(*[columns.project(lost)] * 2)
-        self.masses = members @ self.curvature[:, 0] + fit.ridge if len(sums) else NONE
-        #: Groups × columns: how much of each column a group's effect takes up.
-        self.means = sums / self.masses[:, None]
-        self.information -= sums.T @ self.means
-        self.inverse = _inverse(self.information + np.diag(fit.penalty))
+def _expected_squares(slopes: Slopes, dispersion: float) -> Floats:
+    """The rows' variances under a dispersion that may grow with the curvature, as that of
+    overdispersed counts does. The growth is the one of highest quasi-likelihood."""
+    nominal, squares = slopes.nominal[:, 0] + 1e-300, slopes.squares[:, 0]
+    curvature = slopes.curvature[:, 0] / slopes.likelihood.observed.all_weights
+    shapes = [nominal]
+    if slopes.likelihood.outcome.loss.exposure_as == "offset":
+        growths = np.geomspace(0.03, 10, 6) / curvature.mean()
+        shapes += [nominal * (1 + growth * curvature) for growth in growths]
+    best = min(shapes, key=lambda v: np.log(v).mean() + np.log((squares / v).mean() + 1e-300))
+    return np.asarray(best * (dispersion * slopes.curvature.sum() / best.sum()))
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """Finite differences can leave a flat direction slightly negative."""
-    factor, failed = linalg.lapack.dpotrf(matrix)
-    if not failed:
-        return np.asarray(linalg.cho_solve((factor, False), np.eye(len(matrix))))
-    sizes, directions = np.linalg.eigh(matrix)
-    return np.asarray((directions / np.maximum(sizes, LEAST_RIDGE)) @ directions.T)
-
-
-def _intercepts(likelihood: Likelihood) -> list[Block]:
-    rows = len(likelihood.counts)
-    plan = Plan("intercept", design=constant_design(rows))
-    masses = likelihood.at(likelihood.offset + likelihood.start).curvature.sum(axis=0)
-    return [
-        Block(plan, score, np.array([[mass**-0.5]]), np.ones(1), np.zeros(1))
-        for score, mass in enumerate(masses if likelihood.engine.has_intercept else ())
-    ]
-
-
-class _Fit:
-    def __init__(self, likelihood: Likelihood, smoothing: Smoothing) -> None:
-        self.likelihood, blocks = likelihood, smoothing.blocks
-        shares = np.sort(np.concatenate([block.shares for block in blocks]))[::-1]
-        least = max(LEAST_SHARE, shares[MOST_COLUMNS] if len(shares) > MOST_COLUMNS else 0)
-        # Each term keeps its leading direction, so that it can be tested.
-        kept = [block.shares >= min(least, block.shares.max(initial=0)) for block in blocks]
-        self.rest = [block.only(~own) for block, own in zip(blocks, kept, strict=True)]
-        joint = [block.only(own) for block, own in zip(blocks, kept, strict=True)]
-        rows, scores = likelihood.offset.shape
-        in_chunks = likelihood.outcome.loss.adds_over_rows
-        self.columns = Columns([*_intercepts(likelihood), *joint], rows, scores, in_chunks)
-        rest = Columns(self.rest, rows, scores, in_chunks)
-        self.rest_edf = float(rest.shares.sum())
-        self.offset = likelihood.offset + rest.times(rest.values)
-        self.penalty = 1 - self.columns.shares + LEAST_RIDGE
-        groups = np.zeros(rows, int) if likelihood.groups is None else likelihood.groups
-        self.members = sparse.csc_array((np.ones(rows), (groups, np.arange(rows))))
-        self.values, self.effects = self.columns.values, smoothing.group_effects
-        self.ridge = smoothing.group_ridge
-        start = self._scores(self.values, self.effects)
-        self.offset += likelihood.engine.start(
-            likelihood.targets, start[:, 0] if scores == 1 else NONE
-        )
-
-    def _scores(self, values: Floats, effects: Floats) -> Floats:
-        scores = self.offset + self.columns.times(values)
-        return scores + effects[self.likelihood.groups, None] if len(effects) else scores
-
-    def _cost(self, values: Floats, effects: Floats) -> float:
-        return float(self.penalty @ values**2 + self.ridge * effects @ effects) / 2
-
-    def _step(self, system: _System, slopes: Slopes) -> Slopes | None:
-        """The slopes after one step, or None if there is nothing to gain."""
-        pull = NONE
-        if len(self.effects):
-            pull = self.members @ slopes.descent[:, 0] - self.ridge * self.effects
-        gradient = self.columns.project(slopes.descent) - self.penalty * self.values
-        gradient -= pull @ system.means
-        step = system.inverse @ gradient
-        shift = pull / system.masses
-        if gradient @ step + pull @ shift < 1e-9 * slopes.dispersion(0):
-            return None
-        shift -= system.means @ step
-        before = slopes.risk + self._cost(self.values, self.effects)
-        for length in 0.5 ** np.arange(MOST_HALVINGS):
-            trial = self.values + length * step, self.effects + length * shift
-            moved = self.likelihood.at(self._scores(*trial), slopes.state)
-            if moved.risk + self._cost(*trial) < before:
-                self.values, self.effects = trial
-                return moved if moved.state is None else self.likelihood.at(moved.scores)
-        return None
-
-    def solve(self) -> tuple[_System, Slopes]:
-        slopes = self.likelihood.at(self._scores(self.values, self.effects)).exact()
-        for _ in range(MOST_CURVATURES):
-            system = _System(self, slopes)
-            for _ in range(MOST_STEPS):
-                if (moved := self._step(system, slopes)) is None:
-                    break
-                slopes = moved
-            slopes = slopes.exact()
-            if np.abs(slopes.curvature - system.curvature).sum() < STALE * system.curvature.sum():
-                break
-        return system, slopes
-
-
-def _row_noise(fit: _Fit, system: _System, slopes: Slopes, edf: float, dispersion: float) -> Floats:
-    """The variance of the gradient, from each row's own residual."""
+def _row_noise(fit: Fit, system: System, slopes: Slopes, dispersion: float) -> tuple[Floats, float]:
+    """The gradient's covariance from each row's own residual, and its degrees of freedom."""
     columns, likelihood = fit.columns, fit.likelihood
-    noise = np.zeros_like(system.information)
-    if likelihood.is_exact:
-        return dispersion * system.information
-    if likelihood.is_complete:
-        # A row of a rare level is fitted too well to show its noise, and the model knows that.
-        for rows, x in columns.chunks():
-            parts = slopes.influence(x, columns.score, rows) / likelihood.counts[rows, None] ** 0.5
-            noise += parts.T @ parts
-        return noise * likelihood.size / max(likelihood.size - edf, 1)
-    nominal = slopes.nominal[:, 0] * (slopes.curvature.sum() / slopes.nominal.sum()) * dispersion
+    noise, scatter = np.zeros_like(system.information), 1e-300
+    expected = _expected_squares(slopes, dispersion)
     squares, curvature = slopes.squares[:, 0], slopes.curvature[:, 0]
     if not likelihood.outcome.loss.weights_are_trials:
         curvature = curvature / likelihood.counts
@@ -180,20 +77,59 @@ def _row_noise(fit: _Fit, system: _System, slopes: Slopes, edf: float, dispersio
         own = np.array([np.einsum("ij,ij->i", x[:, at], x[:, at]) for _, at in columns.placed()])
         leverage = overlap * own.sum(axis=0) * curvature[rows]
         if len(fit.effects):
-            assert likelihood.groups is not None
-            leverage += curvature[rows] / system.masses[likelihood.groups[rows]]
-            x = x - system.means[likelihood.groups[rows]]
+            leverage += curvature[rows] / system.masses[fit.groups[rows]]
+            x = x - system.means[fit.groups[rows]]
         pooled = POOLED_ROWS * own.max(axis=0) * curvature[rows]
-        variance = (squares[rows] + pooled * nominal[rows]) / ((1 - leverage).clip(0) + pooled)
+        variance = (squares[rows] + pooled * expected[rows]) / ((1 - leverage).clip(0) + pooled)
         parts = x * np.sqrt(variance)[:, None]
         noise += parts.T @ parts
-    return np.asarray(noise + dispersion * fit.ridge * system.means.T @ system.means)
+        scatter += (((variance - expected[rows]) / expected.sum()) ** 2).sum()
+    noise += dispersion * fit.ridge * system.means.T @ system.means
+    return noise, max(2 * BEARING_SHARE / scatter, POOLED_ROWS)
 
 
-def _group_spread(fit: _Fit, system: _System, slopes: Slopes) -> Spread:
+def _weighted_noise(fit: Fit, slopes: Slopes) -> Floats:
+    """The gradient's covariance under a complete likelihood, whose rows have sampling weights."""
+    noise = np.zeros((fit.columns.size,) * 2)
+    for rows, x in fit.columns.chunks():
+        parts = slopes.influence(x, fit.columns.score, rows)
+        parts /= np.sqrt(fit.likelihood.counts[rows, None])
+        noise += parts.T @ parts
+    return noise
+
+
+def _row_spread(fit: Fit, system: System, slopes: Slopes, edf: float) -> Spread:
+    likelihood, dispersion = fit.likelihood, slopes.dispersion(edf)
+    df = slopes.residual_df(edf)
+    if likelihood.is_exact:
+        noise, df = dispersion * system.information, KNOWN_DF
+    elif likelihood.is_complete:
+        noise = _weighted_noise(fit, slopes) * likelihood.size / max(likelihood.size - edf, 1)
+        # Rows that are fitted too well, as those of a level with no event, show no noise.
+        noise = _at_least(noise, LEAST_NOISE * dispersion * system.information)
+        df = likelihood.size
+    elif likelihood.outcome.loss.weights_are_trials:
+        noise, df = _row_noise(fit, system, slopes, dispersion)
+    elif df >= 1:
+        noise, own_df = _row_noise(fit, system, slopes, dispersion)
+        df = min(df, own_df)
+    else:
+        raise ValueError(
+            f"The terms fit the {len(likelihood.counts):,} rows exactly, so their noise is "
+            "unknown. inference needs more rows or fewer terms."
+        )
+    return Spread(system.inverse @ noise @ system.inverse, df)
+
+
+def _at_least(noise: Floats, floor: Floats) -> Floats:
+    """The noise, raised to the floor in each direction in which it is lower."""
+    sizes, axes = np.linalg.eigh(floor - noise)
+    return np.asarray(noise + (axes * sizes.clip(0)) @ axes.T)
+
+
+def _group_spread(fit: Fit, system: System, slopes: Slopes) -> Spread:
     """From each group's summed gradient, which holds under any dependence within groups."""
-    columns, members, groups = fit.columns, fit.members, fit.likelihood.groups
-    assert groups is not None
+    columns, members, groups = fit.columns, fit.members, fit.groups
     sums = np.zeros((members.shape[0], columns.size))
     for rows, x in columns.chunks():
         sums += members[:, rows] @ slopes.influence(x, columns.score, rows)
@@ -209,23 +145,14 @@ def _group_spread(fit: _Fit, system: _System, slopes: Slopes) -> Spread:
 
 
 def fit_jointly(study: Study, plans: Sequence[Plan]) -> Joint:
-    likelihood = study.likelihood
-    fit = _Fit(likelihood, smooth(study, plans))
+    fit = Fit(study.likelihood, smooth(study, plans))
     system, slopes = fit.solve()
-    inverse = system.inverse
-    edf = 1 - inverse.diagonal() * fit.penalty
+    edf = 1 - system.inverse.diagonal() * fit.penalty
     total = edf.sum() + fit.rest_edf + (1 - fit.ridge / system.masses).sum()
-    df = slopes.residual_df(total)
-    if likelihood.is_complete or likelihood.outcome.loss.weights_are_trials:
-        df = likelihood.counts.sum()
-    elif df < 1:
-        raise ValueError(
-            f"The terms fit the {len(likelihood.counts):,} rows exactly, so their noise is "
-            "unknown. inference needs more rows or fewer terms."
-        )
-    dispersion = slopes.dispersion(total)
-    spreads = [Spread(inverse @ _row_noise(fit, system, slopes, total, dispersion) @ inverse, df)]
-    if likelihood.groups is not None:
+    spreads = [_row_spread(fit, system, slopes, total)]
+    if study.likelihood.groups is not None:
         spreads.append(_group_spread(fit, system, slopes))
-    bias = dispersion * (inverse * fit.penalty) @ inverse
-    return Joint(fit.columns, fit.values, edf, spreads, bias, fit.rest, dispersion)
+    dispersion = slopes.dispersion(total)
+    posterior = dispersion * system.inverse
+    bias = (posterior * fit.penalty) @ system.inverse
+    return Joint(fit.columns, fit.values, edf, spreads, bias, posterior, fit.rest, dispersion)

@@ -13,8 +13,10 @@ import numpy as np
 from scipy import linalg, special
 
 from cwboost import _core
+from cwboost.base.checks import listed, warn
 from cwboost.base.runtime import check_cancelled
 from cwboost.base.typing import Floats
+from cwboost.fitting.tuning.axes import is_broken_line
 from cwboost.inference.study import Study, design_of, is_penalised
 from cwboost.learners.base import Plan
 
@@ -26,6 +28,11 @@ MOST_DF_SHARE, MOST_DF = 1 / 3, 1500
 FALSE_LINES, FALSE_BENDS = 2.0, 0.2
 #: A bend is a power of the feature up to this.
 HIGHEST_POWER = 3
+#: The share of the observations that selected terms may cost.
+MOST_SELECTED_SHARE = 0.6
+CROWDED = (
+    "More terms are tied to {} or to the target than the rows can bear, so some bias may remain."
+)
 
 
 def _cost(plan: Plan) -> int:
@@ -39,23 +46,21 @@ def needs_selection(study: Study) -> bool:
 
 
 def _probes(plan: Plan) -> tuple[Floats, int]:
-    """Rows × a few functions of the term, and how many of the last are bends."""
+    """Rows × a few functions of the term, and how many of the first are bends."""
     design, axis = design_of(plan), plan.inputs[-1].axis
-    if axis.shape.kind != _core.AxisKind.spline:
-        constant = len(plan.inputs) == 1 and axis.shape.kind == _core.AxisKind.polynomial
-        return design.times(np.eye(plan.size)[:, int(constant and axis.shape.intercept) :]), 0
+    shape, count = axis.shape, axis.curve_size
+    if shape.kind != _core.AxisKind.spline:
+        constant = len(plan.inputs) == 1 and shape.kind == _core.AxisKind.polynomial
+        return design.times(np.eye(plan.size)[:, int(constant and shape.intercept) :]), 0
     # The functions of a spline are in order, so powers of their positions follow the feature.
-    positions = np.linspace(-1, 1, axis.curve_size)
-    if axis.shape.degree == 1 and not axis.shape.cyclic:
-        positions = np.array(axis.shape.breaks) - np.mean(axis.shape.breaks)
-    bends = min(HIGHEST_POWER, axis.curve_size - 1) - 1
-    curves = (positions[:, None] / np.ptp(positions)) ** np.arange(1, max(bends, 0) + 2)
-    values = np.roll(
-        linalg.block_diag(curves, np.eye(axis.size - axis.curve_size)), -curves.shape[1], 1
-    )
-    if len(plan.inputs) > 1:
-        return design.times(np.kron(np.eye(plan.size // axis.size), values[:, :1])), 0
-    return design.times(values), max(bends, 0)
+    at = np.array(shape.breaks) if is_broken_line(axis) else np.arange(count, dtype=float)
+    powers = np.arange(max(min(HIGHEST_POWER, count - 1), 1), 0, -1)
+    values = np.eye(axis.size, len(powers) + axis.size - count, len(powers) - count)
+    values[:count, : len(powers)] = ((at[:, None] - at[count // 2]) / (np.ptp(at) or 1)) ** powers
+    if len(plan.inputs) == 1:
+        return design.times(values), len(powers) - 1
+    line = values[:, [len(powers) - 1]]
+    return design.times(np.kron(np.eye(plan.size // axis.size), line)), 0
 
 
 class Selection:
@@ -70,7 +75,7 @@ class Selection:
         x -= x.mean(axis=0)
         x /= np.maximum(np.linalg.norm(x, axis=0), 1e-12)
         owner = np.repeat(np.arange(len(probes)), [own.shape[1] for own, _ in probes])
-        is_bend = np.concatenate([np.arange(own.shape[1])[::-1] < bends for own, bends in probes])
+        is_bend = np.concatenate([np.arange(own.shape[1]) < bends for own, bends in probes])
         chance = np.where(
             is_bend, FALSE_BENDS / max(is_bend.sum(), 1), FALSE_LINES / max((~is_bend).sum(), 1)
         )
@@ -83,23 +88,23 @@ class Selection:
         named = {name for j in positions for name in plans[j].features}
         chosen = np.array([plan.mandatory or set(plan.features) <= named for plan in plans])
         own = np.isin(owner, positions)
-        # Of a term that was selected, only the probes that earned it join the search.
-        active = chosen[owner]
-        scores = likelihood.offset + likelihood.start
-        ones = np.ones((len(x), 1))
-        budget = MOST_DF_SHARE * likelihood.size
-        while active.sum() < budget:
+        # Of a term that is selected, only the probes that earned it join the search.
+        active, costs = chosen[owner], np.array([_cost(plan) for plan in plans])
+        scores, ones = likelihood.offset + likelihood.start, np.ones((len(x), 1))
+        while True:
             check_cancelled()
-            scores, of_target = self._on_target(np.hstack([ones, x[:, active]]), scores)
-            merits = of_target
+            scores, tests = self._on_target(np.hstack([ones, x[:, active]]), scores)
             if own.any():
-                others = np.hstack([ones, x[:, active & ~own]])
-                merits = np.maximum(merits, self._on_term(others, x[:, own]))
-            merits = np.where(active, 0, merits / needed)
-            if merits.max() < 1:
+                # The term's own bends have long tails, so their ties need as much as any bend.
+                others, trust = np.hstack([ones, x[:, active & ~own]]), needed.min() / needed[own]
+                tests = np.maximum(tests, self._on_term(others, x[:, own], trust))
+            merits = np.where(active, 0, tests / needed)
+            if merits[best := merits.argmax()] < 1:
                 break
-            active[merits.argmax()] = True
-        chosen[owner[active]] = True
+            if not chosen[owner[best]] and costs @ chosen > MOST_SELECTED_SHARE * likelihood.size:
+                warn([CROWDED.format(listed(sorted(named)))] if named else [])
+                break
+            active[best] = chosen[owner[best]] = True
         return np.flatnonzero(chosen).tolist()
 
     def _tests(self, basis: Floats, root: Floats, residuals: Floats) -> Floats:
@@ -123,9 +128,9 @@ class Selection:
         residuals -= basis @ (basis.T @ residuals)
         return moved.scores, self._tests(basis, root, residuals) / moved.dispersion(basis.shape[1])
 
-    def _on_term(self, columns: Floats, probes: Floats) -> Floats:
+    def _on_term(self, columns: Floats, probes: Floats, trust: Floats) -> Floats:
         root = np.sqrt(self._study.likelihood.observed.all_weights)[:, None]
         basis, residuals = linalg.orth(columns * root), probes * root
         residuals -= basis @ (basis.T @ residuals)
-        variances = np.square(residuals).sum(axis=0) / (len(root) - basis.shape[1])
-        return self._tests(basis, root, residuals / np.sqrt(variances + 1e-20))
+        variances = np.square(residuals).sum(axis=0) / max(len(root) - basis.shape[1], 1)
+        return self._tests(basis, root, residuals * np.sqrt(trust / (variances + 1e-20)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from cwboost import _core
 from cwboost.base.checks import listed
@@ -18,15 +18,14 @@ from cwboost.fitting.tuning import options
 from cwboost.fitting.tuning.sources import Sample
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.inference.likelihood import Slopes
-from cwboost.inference.study import Study, design_of
+from cwboost.inference.study import MOST_COEFFICIENTS, Study, design_of
 from cwboost.learners.base import Plan
 
-#: A term's covariance is dense, and takes time of its size cubed.
-MOST_COEFFICIENTS = 4000
 #: Penalties are tuned again until the risk moves by less than this many dispersions a term.
 SETTLED, MOST_TUNINGS = 0.25, 8
 #: A direction that keeps this share of its least-squares fit is not penalised.
 UNSHRUNK = 1 - 1e-5
+PRIOR_CONFIDENCE = 0.975
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +44,15 @@ class Block:
         return Block(
             self.plan, self.score, self.basis[:, chosen], self.shares[chosen], self.values[chosen]
         )
+
+    def loosened(self) -> Block:
+        """With the prior's variance at its upper confidence limit. A few levels say little about
+        it, and an interval must hold for each level, not only on average."""
+        count = max(len(self.shares), 1)
+        factor = count / special.chdtri(count, PRIOR_CONFIDENCE)
+        gain = factor / (1 + (factor - 1) * self.shares)
+        root, shares = np.sqrt(gain), (self.shares * gain).clip(max=1)
+        return replace(self, basis=self.basis * root, shares=shares, values=self.values * root)
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,7 +219,10 @@ class _Tuning:
                 constraints = design_of(plan).gram(weights).times(_lower_orders(plan))
             else:
                 constraints = self._claimed(plan, score, blocks)
-            blocks.append(_block(plan, score, gram, inverse, sums, constraints))
+            block = _block(plan, score, gram, inverse, sums, constraints)
+            blocks.append(
+                block.loosened() if plan.kind == "category" and not plan.mandatory else block
+            )
         return blocks
 
 

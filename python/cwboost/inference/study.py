@@ -27,9 +27,11 @@ from cwboost.learners.spline import BaselearnerPSpline
 from cwboost.model.additive import AdditiveModel
 from cwboost.model.terms import Term
 
-#: The most knots on a side of a pair and of a triple. A term's covariance costs its size cubed.
-MOST_SIDE_KNOTS = {2: 20, 3: 8}
-#: Those of an interaction that the user stated and the fit left out.
+#: A term's covariance is dense, and takes time of its size cubed.
+MOST_COEFFICIENTS = 4000
+#: So an interaction gives up knots until it has no more coefficients than this.
+PRODUCT_SIZE, MOST_SIDE_KNOTS = 700, 20
+#: The knots of an interaction that the user stated and the fit left out.
 DROPPED_SIDE_KNOTS = 8
 
 
@@ -124,12 +126,17 @@ def _interactions(setting: Setting, mains: Sequence[Plan], model: AdditiveModel)
     for group, counts in knots.items():
         if group in taken or not group <= singles.keys():
             continue
-        most = MOST_SIDE_KNOTS[len(group)]
-        sides = [
-            setting.axes.sides([singles[name]], int(np.clip(count, 3, most)))[0]
-            for name, count in counts.items()
-        ]
-        spec = product_spec([s.penalty for s in sides], [prod(s.input.axis.size for s in sides)])
+        for most in range(MOST_SIDE_KNOTS, 1, -1):
+            sides = [
+                setting.axes.sides([singles[name]], int(np.clip(count, 2, most)))[0]
+                for name, count in counts.items()
+            ]
+            if (size := prod(side.input.axis.size for side in sides)) <= PRODUCT_SIZE:
+                break
+        if size > MOST_COEFFICIENTS:
+            warn([f"The interaction {listed(counts)} has too many cells, and counts as noise."])
+            continue
+        spec = product_spec([side.penalty for side in sides], [size])
         plan = Plan.product("interaction", list(counts), [side.margin for side in sides], spec)
         found[plan] = 1 if groups else comb(len(singles), len(group))
     return found

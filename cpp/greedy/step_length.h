@@ -28,10 +28,11 @@ class StepLength {
     if (!blend_) blend_ = blend_for(position, proposal);
     double length = rate;
     if (*blend_ > 0) {
-      const double best = exact_curvature_ ? position.newton_length(proposal)
-                                           : position.best_length(proposal, 1e-3);
+      double best = exact_curvature_ ? position.newton_length(proposal) : infinity;
+      const bool searched = !(best <= trusted_growth * searched_best_);
+      if (searched) best = searched_best_ = position.best_length(proposal, 1e-3);
       length = std::min(rate * std::pow(best, *blend_), best);
-      if (!exact_curvature_) return moved(length);
+      if (searched) return moved(length);
     }
     if (position.move(proposal, length) >= 0) return length;
     position.move(proposal, -length);
@@ -44,6 +45,9 @@ class StepLength {
   static constexpr double least_curvature = 0.2, most_curvature = 2, largest_share = 0.15;
   /// b reaches 1 at this many times those limits.
   static constexpr double ramp = 4;
+  /// Newton's length stands in for α* up to this many times the last α* that was searched for.
+  /// Where the curvature vanishes it can be so long that stepping back would lose digits.
+  static constexpr double trusted_growth = 100;
 
   /// By the mean curvature along the first fit, which is measured since a loss's may be a stand-in.
   double blend_for(const Position& position, const Proposal& proposal) const {
@@ -58,6 +62,7 @@ class StepLength {
 
   BoostOptions options_;
   bool quadratic_, exact_curvature_;
+  double searched_best_ = 0;
   std::optional<double> blend_;  // settled at the first iteration
 };
 

@@ -164,3 +164,12 @@ def test_a_target_of_digits_as_text_is_not_taken_for_classes():
     with pytest.raises(ValueError, match="'y' is text of digits"):
         cw.boost_splines(data, "y")
     assert cw.boost_splines(data, "y", "multinomial", iterations=2).predict().shape == (300, 10)
+
+
+def test_a_rewound_model_has_its_own_baseline_and_reading_it_changes_nothing():
+    data = simulate().assign(y=lambda d: np.exp(d.y), event=lambda d: d.c < 0.8)
+    short, long = (cw.boost_linear(data, ("y", "event"), "cox", iterations=m) for m in (5, 20))
+    before = long.train(5).snapshot
+    curves = [model.predict_survival(data[:3], [1, 2]) for model in (short, long)]
+    np.testing.assert_array_equal(*curves)
+    assert long.snapshot is before

@@ -1,6 +1,6 @@
 """How often intervals cover and tests reject, how wide bands are beside mgcv's, and the time.
 
-    python bench/inference.py [bands] [tests] [treatment] [time] [hazards] [--data FOLDER]
+    python bench/inference.py [bands] [pairs] [tests] [treatment] [time] [hazards] [--data FOLDER]
 
 The method's constants were chosen with `--truths design`. The default truths had no part in that.
 """
@@ -173,6 +173,30 @@ def tests(options):
     print((100 * means).round(1).to_string(), flush=True)
 
 
+def pairs(options):
+    """A pure pair beside main effects, which the fit has to find, and a stated one that is null."""
+    rng, results = np.random.default_rng(len(options.truths)), []
+    bend = (lambda x: x) if options.truths == "design" else (lambda x: np.sin(2.5 * x))
+    truths = TRUTHS[options.truths]
+    for _ in range(options.band_runs):
+        X = pd.DataFrame(rng.random((1000, 4)), columns=list("abcd"))
+        main, pair = truths[0](X.a), 1.5 * bend(2 * X.a - 1) * (2 * X.b - 1)
+        y = main + truths[2](X.b) + pair + rng.normal(size=len(X))
+        estimator = cw.CWBoostRegressor(n_jobs=1).fit(X, y)
+        found = estimator.inference(X, y)
+        stated = estimator.set_params(interactions=[("a", "b"), ("c", "d")]).inference(X, y)
+        results.append(
+            [
+                holds(found.interval(("a", "b"), X), pair),
+                holds(found.interval("a", X.a), main - main.mean()),
+                holds(stated.interval(("c", "d"), X), 0),
+                stated.summary().p_value["c:d"] < 0.05,
+            ]
+        )
+    text = "pair {:.1%}, its main effect {:.1%}, null pair {:.1%}, rejected {:.1%}"
+    print(text.format(*np.mean(results, axis=0)), flush=True)
+
+
 def confounded(features, design, rng, rows=250):
     """Ten features move both the treatment and the target, and the effect is 0.5."""
     x = rng.normal(size=(rows, features))
@@ -226,7 +250,14 @@ def hazards(options):
     subprocess.run(["Rscript", "-e", script], check=True)
 
 
-PARTS = {"bands": bands, "tests": tests, "treatment": treatment, "time": timing, "hazards": hazards}
+PARTS = {
+    "bands": bands,
+    "tests": tests,
+    "pairs": pairs,
+    "treatment": treatment,
+    "time": timing,
+    "hazards": hazards,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

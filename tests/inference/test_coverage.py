@@ -100,6 +100,19 @@ def test_slopes_that_differ_by_group_widen_the_interval(kind):
     assert grouped > 3 * plain
 
 
+@pytest.mark.parametrize("kind", [cw.CWBoostRegressor, cw.CWBoostClassifier])
+def test_a_curve_does_not_take_the_noise_of_groups_for_an_effect(kind):
+    rng, unit, shares, estimator = np.random.default_rng(10), np.arange(800) // 20, [], None
+    for _ in range(10):
+        X = rng.random((40, 1))[unit]
+        y = rng.binomial(1, special.expit(1.5 * rng.normal(size=40)[unit]))
+        estimator = estimator or kind().fit(X, y)
+        found = estimator.inference(X, y, groups=unit)
+        shares.append(covered(found.interval(0, X[:, 0]), 0))
+        assert found.summary().edf.x0 < 10
+    assert np.mean(shares) > 0.9
+
+
 def test_a_pair_is_pure_and_its_band_covers():
     rng = np.random.default_rng(7)
     X = pd.DataFrame(rng.uniform(-1, 1, (1200, 3)), columns=list("abc"))

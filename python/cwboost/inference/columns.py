@@ -10,7 +10,7 @@ import numpy as np
 from cwboost import _core
 from cwboost.base.runtime import check_cancelled
 from cwboost.base.typing import Floats
-from cwboost.inference.smoothing import Block
+from cwboost.inference.blocks import Block
 from cwboost.inference.study import design_of
 
 #: The most numbers in a chunk of rows.

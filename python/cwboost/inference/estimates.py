@@ -41,6 +41,8 @@ class Effect:
         blocks = [*(block for block, _ in placed), *rest]
         self._values = np.concatenate([joint.values[self._columns], *(b.values for b in rest)])
         self._score = np.repeat([b.score for b in blocks], [len(b.shares) for b in blocks])
+        variances = [joint.dispersion * block.design_effect for block in rest]
+        self._rest_variances = np.repeat(variances, [len(block.shares) for block in rest])
         self.edf = float(joint.edf[self._columns].sum() + sum(b.shares.sum() for b in rest))
         # Two columns of zeros come last, so that even one function is read as several scores.
         functions = {
@@ -57,7 +59,7 @@ class Effect:
         self._part = replace(part, model=model)
 
     def _own(self, matrix: Floats) -> Floats:
-        return matrix[np.ix_(self._columns, self._columns)]
+        return np.asarray(matrix[np.ix_(self._columns, self._columns)])
 
     def estimate(self, evaluate: Evaluate, level: float) -> Estimate:
         joint, count = self._joint, len(self._columns)
@@ -68,16 +70,18 @@ class Effect:
         for sign in signs:
             rows = functions * sign[self._score]
             inside, outside = rows[..., :count], rows[..., count:]
-            rest = joint.dispersion * np.square(outside).sum(axis=-1)
-            variances = [
-                (inside @ self._own(one.covariance + joint.bias) * inside).sum(axis=-1) + rest
-                for one in joint.spreads
-            ]
-            errors = np.sqrt(np.maximum(variances, 0))
-            quantiles = [special.stdtrit(one.df, (1 + level) / 2) for one in joint.spreads]
-            reach = np.max([q * error for q, error in zip(quantiles, errors, strict=True)], axis=0)
+            bias, *noises = (
+                (inside @ self._own(matrix) * inside).sum(axis=-1).clip(0)
+                for matrix in (joint.bias, *(one.covariance for one in joint.spreads))
+            )
+            bias += np.square(outside) @ self._rest_variances
+            error = reach = np.zeros_like(bias)
+            for one, noise in zip(joint.spreads, noises, strict=True):
+                own = np.sqrt(noise + bias) * (noise >= one.margin * noises[0])
+                error = np.maximum(error, own)
+                reach = np.maximum(reach, own * special.stdtrit(one.df, (1 + level) / 2))
             effect = rows @ self._values
-            results.append([effect, errors.max(axis=0), effect - reach, effect + reach])
+            results.append([effect, error, effect - reach, effect + reach])
         return Estimate(*np.moveaxis(np.array(results), 0, -1))
 
     def test(self) -> tuple[float, float]:
@@ -86,7 +90,7 @@ class Effect:
         if self.edf < 1e-6:
             return np.nan, np.nan
         # The model's own covariance sets the weights, as a sandwich's errors would inflate them.
-        noise = self._own(joint.posterior - joint.bias)
+        noise = self._own(joint.nominal)
         sizes, axes = np.linalg.eigh(self._own(joint.posterior))
         axes = axes[:, sizes > 1e-13 * sizes[-1]] / np.sqrt(sizes[sizes > 1e-13 * sizes[-1]])
         # Independent directions of unit noise, and the share that smoothing leaves of each.
@@ -99,9 +103,11 @@ class Effect:
         def tested(weights: Floats) -> tuple[float, float]:
             weighted = axes * np.sqrt(weights)
             squares = np.square(values @ weighted).sum()
+            noises = [weighted.T @ self._own(one.covariance) @ weighted for one in joint.spreads]
             results = [
-                _f_test(squares, weighted.T @ self._own(one.covariance) @ weighted, one.df)
-                for one in joint.spreads
+                _f_test(squares, noise, one.df)
+                for one, noise in zip(joint.spreads, noises, strict=True)
+                if noise is noises[0] or np.trace(noise) >= one.margin * np.trace(noises[0])
             ]
             return max(results, key=lambda result: result[1])
 

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from cwboost.base.typing import Floats
+from cwboost.inference.blocks import Block
 from cwboost.inference.columns import Columns
 from cwboost.inference.likelihood import Slopes
 from cwboost.inference.newton import Fit, System
-from cwboost.inference.smoothing import Block, smooth
+from cwboost.inference.smoothing import smooth
 from cwboost.inference.study import Study
 from cwboost.learners.base import Plan
 
@@ -23,6 +25,8 @@ BEARING_SHARE = 1 / 3
 LEAST_NOISE = 0.25
 #: Stands for infinitely many degrees of freedom, which the F distribution does not take.
 KNOWN_DF = 1e7
+#: How often the groups' sums may refute group effects by chance.
+REFUTING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,8 @@ class Spread:
 
     covariance: Floats
     df: float
+    #: It counts where its variance is over this many times that of the first estimate.
+    margin: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +49,10 @@ class Joint:
     spreads: list[Spread]
     #: What smoothing may have removed, as a covariance.
     bias: Floats
-    #: The covariance, that included, if the rows' noise is as the loss says.
+    #: If rows were as the loss says: the covariance with the bias, and without.
     posterior: Floats
-    #: The directions outside the joint fit, whose coefficients have the variance `dispersion`.
+    nominal: Floats
+    #: The directions outside the joint fit, whose variance is `dispersion` × design effect.
     rest: Sequence[Block]
     dispersion: float
 
@@ -71,14 +78,26 @@ def _row_noise(fit: Fit, system: System, slopes: Slopes, dispersion: float) -> t
     squares, curvature = slopes.squares[:, 0], slopes.curvature[:, 0]
     if not likelihood.outcome.loss.weights_are_trials:
         curvature = curvature / likelihood.counts
-    overlap = np.einsum("ij,ij", system.inverse, system.information) / columns.shares.sum()
+    # A row's leverage in each term alone is cheap, and their sum stands in for the joint one.
+    places = [own for _, own in columns.placed()]
+    penalised = system.information + np.diag(fit.penalty)
+    alone = [np.linalg.inv(penalised[own, own]) for own in places]
+    edf = sum(
+        np.vdot(one, system.information[own, own]) for one, own in zip(alone, places, strict=True)
+    )
+    overlap = np.vdot(system.inverse, system.information) / edf
     for rows, x in columns.chunks():
-        # A row's leverage in each term alone. Their sum stands in for that in the joint fit.
-        own = np.array([np.einsum("ij,ij->i", x[:, at], x[:, at]) for _, at in columns.placed()])
+        if len(fit.effects):
+            x = x - system.means[fit.groups[rows]]
+        own = np.array(
+            [
+                np.einsum("ij,ij->i", x[:, at] @ one, x[:, at])
+                for one, at in zip(alone, places, strict=True)
+            ]
+        )
         leverage = overlap * own.sum(axis=0) * curvature[rows]
         if len(fit.effects):
             leverage += curvature[rows] / system.masses[fit.groups[rows]]
-            x = x - system.means[fit.groups[rows]]
         pooled = POOLED_ROWS * own.max(axis=0) * curvature[rows]
         variance = (squares[rows] + pooled * expected[rows]) / ((1 - leverage).clip(0) + pooled)
         parts = x * np.sqrt(variance)[:, None]
@@ -129,19 +148,23 @@ def _at_least(noise: Floats, floor: Floats) -> Floats:
 
 def _group_spread(fit: Fit, system: System, slopes: Slopes) -> Spread:
     """From each group's summed gradient, which holds under any dependence within groups."""
-    columns, members, groups = fit.columns, fit.members, fit.groups
-    sums = np.zeros((members.shape[0], columns.size))
+    columns = fit.columns
+    sums = np.zeros((fit.groups.max() + 1, columns.size))
     for rows, x in columns.chunks():
-        sums += members[:, rows] @ slopes.influence(x, columns.score, rows)
-    # The fit has moved towards each group by this much, which hides as much of its gradient.
+        sums += fit.by_group(slopes.influence(x, columns.score, rows), rows)
     moves = sums @ system.inverse
-    by_score = columns.score[:, None] == np.arange(slopes.scores.shape[1])
-    for rows, x in columns.chunks():
-        within = x - system.means[groups[rows]] if len(fit.effects) else x
-        hidden = (within * moves[groups[rows]]) @ by_score * slopes.curvature[rows]
-        sums += members[:, rows] @ (x * hidden[:, columns.score])
-    moves = sums @ system.inverse
-    return Spread(moves.T @ moves, len(sums) - 1)
+    if not len(fit.effects):
+        # The fit has moved towards each group, which hides some of its gradient. With group
+        # effects, the spread by rows allows for that already.
+        by_score = columns.score[:, None] == np.arange(slopes.scores.shape[1])
+        for rows, x in columns.chunks():
+            hidden = (x * moves[fit.groups[rows]]) @ by_score * slopes.curvature[rows]
+            sums += fit.by_group(x * hidden[:, columns.score], rows)
+        moves = sums @ system.inverse
+    # Group effects explain the usual dependence, so they stand unless these sums refute them.
+    df = len(sums) - 1
+    margin = float(special.chdtri(df, REFUTING) / df) if len(fit.effects) else 0
+    return Spread(moves.T @ moves, df, margin)
 
 
 def fit_jointly(study: Study, plans: Sequence[Plan]) -> Joint:
@@ -154,5 +177,9 @@ def fit_jointly(study: Study, plans: Sequence[Plan]) -> Joint:
         spreads.append(_group_spread(fit, system, slopes))
     dispersion = slopes.dispersion(total)
     posterior = dispersion * system.inverse
-    bias = (posterior * fit.penalty) @ system.inverse
-    return Joint(fit.columns, fit.values, edf, spreads, bias, posterior, fit.rest, dispersion)
+    nominal = posterior - (posterior * fit.penalty) @ system.inverse
+    effects = np.repeat([b.design_effect for b in fit.columns.blocks], np.diff(fit.columns.starts))
+    bias = (posterior * fit.penalty * effects) @ system.inverse
+    return Joint(
+        fit.columns, fit.values, edf, spreads, bias, posterior, nominal, fit.rest, dispersion
+    )

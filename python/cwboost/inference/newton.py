@@ -7,9 +7,10 @@ from scipy import linalg, sparse
 
 from cwboost.base.typing import Floats
 from cwboost.data.training import NONE, constant_design
+from cwboost.inference.blocks import Block
 from cwboost.inference.columns import Columns
 from cwboost.inference.likelihood import Likelihood, Slopes
-from cwboost.inference.smoothing import Block, Smoothing
+from cwboost.inference.smoothing import Smoothing
 from cwboost.learners.base import Plan
 
 #: Directions that keep less of their least-squares fit hardly overlap with any other. They stay as
@@ -26,17 +27,17 @@ class System:
     """The penalised information at some scores, with any group effects eliminated."""
 
     def __init__(self, fit: Fit, slopes: Slopes) -> None:
-        columns, members = fit.columns, fit.members
+        columns = fit.columns
         self.curvature = slopes.curvature
         self.information = np.zeros((columns.size, columns.size))
         sums = np.zeros((len(fit.effects), columns.size))
         for rows, x in columns.chunks():
             self.information += slopes.information(x, columns.score, rows)
             if len(sums):
-                sums += members[:, rows] @ (x * self.curvature[rows])
+                sums += fit.by_group(x * self.curvature[rows], rows)
         if (lost := slopes.lost_to_state()) is not None:
             self.information -= np.outer(*[columns.project(lost)] * 2)
-        self.masses = members @ self.curvature[:, 0] + fit.ridge if len(sums) else NONE
+        self.masses = fit.by_group(self.curvature[:, 0]) + fit.ridge if len(sums) else NONE
         #: Groups × columns: how much of each column a group's effect takes up.
         self.means = sums / self.masses[:, None]
         self.information -= sums.T @ self.means
@@ -80,13 +81,17 @@ class Fit:
         self.penalty = 1 - self.columns.shares + LEAST_RIDGE
         groups = np.zeros(rows, int) if likelihood.groups is None else likelihood.groups
         self.groups = groups
-        self.members = sparse.csc_array((np.ones(rows), (groups, np.arange(rows))))
+        self._members = sparse.csc_array((np.ones(rows), (groups, np.arange(rows))))
         self.values, self.effects = self.columns.values, smoothing.group_effects
         self.ridge = smoothing.group_ridge
         start = self._scores(self.values, self.effects)
         self.offset += likelihood.engine.start(
             likelihood.targets, start[:, 0] if scores == 1 else NONE
         )
+
+    def by_group(self, values: Floats, rows: slice = slice(None)) -> Floats:
+        """Each group's sum of the values of these rows."""
+        return np.asarray(self._members[:, rows] @ values)
 
     def _scores(self, values: Floats, effects: Floats) -> Floats:
         scores = self.offset + self.columns.times(values)
@@ -99,7 +104,7 @@ class Fit:
         """The slopes after one step, or None if there is nothing to gain."""
         pull = NONE
         if len(self.effects):
-            pull = self.members @ slopes.descent[:, 0] - self.ridge * self.effects
+            pull = self.by_group(slopes.descent[:, 0]) - self.ridge * self.effects
         gradient = self.columns.project(slopes.descent) - self.penalty * self.values
         gradient -= pull @ system.means
         step = system.inverse @ gradient

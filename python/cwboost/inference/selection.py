@@ -45,7 +45,7 @@ def needs_selection(study: Study) -> bool:
     return optional > 1 and sum(map(_cost, study.plans)) > budget
 
 
-def _probes(plan: Plan) -> tuple[Floats, int]:
+def probes_of(plan: Plan) -> tuple[Floats, int]:
     """Rows × a few functions of the term, and how many of the first are bends."""
     design, axis = design_of(plan), plan.inputs[-1].axis
     shape, count = axis.shape, axis.curve_size
@@ -70,7 +70,7 @@ class Selection:
     @cached_property
     def _candidates(self) -> tuple[Floats, np.typing.NDArray[np.intp], Floats]:
         """Rows × standardised probes, the term of each, and the squared t statistic it needs."""
-        probes = [_probes(plan) for plan in self._study.plans]
+        probes = [probes_of(plan) for plan in self._study.plans]
         x = np.hstack([own for own, _ in probes])
         x -= x.mean(axis=0)
         x /= np.maximum(np.linalg.norm(x, axis=0), 1e-12)

@@ -1,13 +1,12 @@
-"""Each term's penalty, tuned by the engine, and a small basis in which that penalty is diagonal."""
+"""Each term's penalty, tuned by the engine."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from math import log
 
 import numpy as np
-from scipy import linalg, special
 
 from cwboost import _core
 from cwboost.base.checks import listed
@@ -17,42 +16,17 @@ from cwboost.data.training import NONE, levels_shape
 from cwboost.fitting.tuning import options
 from cwboost.fitting.tuning.sources import Sample
 from cwboost.fitting.tuning.stages import Solver, Stage
-from cwboost.inference.likelihood import Slopes
+from cwboost.inference.blocks import UNSHRUNK, Block, block_of, likeliest_factor, lower_orders
+from cwboost.inference.likelihood import Likelihood, Slopes
+from cwboost.inference.selection import probes_of
 from cwboost.inference.study import MOST_COEFFICIENTS, Study, design_of
 from cwboost.learners.base import Plan
 
 #: Penalties are tuned again until the risk moves by less than this many dispersions a term.
 SETTLED, MOST_TUNINGS = 0.25, 8
-#: A direction that keeps this share of its least-squares fit is not penalised.
-UNSHRUNK = 1 - 1e-5
-PRIOR_CONFIDENCE = 0.975
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """One term and score, in directions T for which T'GT = `shares` and T'ST = 1 − `shares`."""
-
-    plan: Plan
-    score: int
-    basis: Floats
-    #: How much of its least-squares fit each direction keeps. They add up to the term's edf.
-    shares: Floats
-    #: The coefficients of the directions, from fitting each term in turn.
-    values: Floats
-
-    def only(self, chosen: np.typing.NDArray[np.bool_]) -> Block:
-        return Block(
-            self.plan, self.score, self.basis[:, chosen], self.shares[chosen], self.values[chosen]
-        )
-
-    def loosened(self) -> Block:
-        """With the prior's variance at its upper confidence limit. A few levels say little about
-        it, and an interval must hold for each level, not only on average."""
-        count = max(len(self.shares), 1)
-        factor = count / special.chdtri(count, PRIOR_CONFIDENCE)
-        gain = factor / (1 + (factor - 1) * self.shares)
-        root, shares = np.sqrt(gain), (self.shares * gain).clip(max=1)
-        return replace(self, basis=self.basis * root, shares=shares, values=self.values * root)
+#: Terms are tuned together if their design effects round to the same power of this.
+DESIGN_EFFECT_STEP = 1.6
+LEAST_UNFITTED = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,65 +37,40 @@ class Smoothing:
     group_effects: Floats
 
 
-def tuned_ridge(sums: Floats, masses: Floats, dispersion: float) -> float:
-    """The λ of highest marginal likelihood for group effects, given their sums of residuals."""
-    ridges = masses.mean() * np.geomspace(1e-4, 1e3, 71)
-    # The last term is the prior that keeps a variance from collapsing to zero.
-    merits = [
-        (sums**2 / (masses + ridge)).sum() / dispersion
-        - np.log1p(masses / ridge).sum()
-        - np.log(ridge)
-        for ridge in ridges
-    ]
-    return float(ridges[np.argmax(merits)])
-
-
 def _group_plan(groups: Integers) -> Plan:
     axis = _core.Axis(levels_shape(int(groups.max()) + 1))
     margin = _core.Margin(axis, groups.astype(np.uint32), NONE, [])
     return Plan("category", design=_core.Design(margin))
 
 
-def _orthogonal_to(inverse: Floats, constraints: Floats) -> Floats:
-    """The posterior covariance given that constraints'β = 0."""
-    constraints = constraints / np.maximum(np.linalg.norm(constraints, axis=0), 1e-300)
-    spread = inverse @ constraints
-    return np.asarray(
-        inverse - spread @ linalg.pinvh(constraints.T @ spread, rtol=1e-11) @ spread.T
-    )
+def _clumping(plan: Plan, likelihood: Likelihood) -> float:
+    """From 1, if the term varies freely within groups, to their size, if it is constant in them."""
+    if likelihood.groups is None:
+        return 1
+    weights = likelihood.observed.all_weights
+    if plan.kind == "category":  # a few mixtures stand for all of the levels
+        x = design_of(plan).times(np.random.default_rng(0).normal(size=(plan.size, 8)))
+    else:
+        x = probes_of(plan)[0]
+    x = (x - weights @ x / weights.sum()) * np.sqrt(weights)[:, None]
+    between = sum(np.square(np.bincount(likelihood.groups, column)).sum() for column in x.T)
+    return float(between / max(np.square(x).sum(), 1e-300))
 
 
-def _lower_orders(plan: Plan) -> Floats:
-    """The coefficients of a product's functions that are constant along one of its sides."""
-    sizes = [part.axis.size for part in plan.inputs]
-    return np.hstack(
-        [
-            reduce(np.kron, [np.ones((n, 1)) if j == k else np.eye(n) for j, n in enumerate(sizes)])
-            for k in range(len(sizes))
-        ]
-    )
+def _correlation(slopes: Slopes, groups: Integers) -> float:
+    """Of the gradients of two rows in one group."""
 
+    def products(values: Floats) -> float:
+        sums = [np.bincount(groups, column) for column in values.T]
+        return float(np.square(sums).sum() - np.square(values).sum())
 
-def _block(
-    plan: Plan, score: int, gram: _core.Banded, inverse: Floats, sums: Floats, constraints: Floats
-) -> Block:
-    """`sums` are those of the term's partial residuals."""
-    size = np.abs(inverse).max()
-    inverse = (inverse + inverse.T) / 2
-    if constraints.size:
-        inverse = _orthogonal_to(inverse, constraints)
-    factor, pivots, rank, _ = linalg.lapack.dpstrf(inverse, tol=1e-12 * size, lower=1)
-    rank *= inverse.diagonal().max() > 1e-12 * size
-    root = np.tril(factor)[np.argsort(pivots), :rank]
-    if not rank:
-        return Block(plan, score, root, NONE, NONE)
-    shares, turn = np.linalg.eigh(root.T @ gram.times(root))
-    basis = root @ turn
-    return Block(plan, score, basis, np.where(shares > UNSHRUNK, 1, shares.clip(0)), sums @ basis)
+    variance = np.square(slopes.descent).sum() / max(slopes.curvature.sum(), 1e-300)
+    most = variance * products(np.sqrt(slopes.curvature))
+    return float(np.clip(products(slopes.descent) / most, 0, 1)) if most > 0 else 0
 
 
 class _Tuning:
-    """Fits the main terms, then the groups, then the interactions, each given the others."""
+    """Fits the groups, the main terms, the pairs and the triples in turn, each given the others."""
 
     def __init__(self, study: Study, plans: Sequence[Plan]) -> None:
         self.study, self.likelihood = study, study.likelihood
@@ -130,13 +79,18 @@ class _Tuning:
         self.sample = Sample(self.likelihood.outcome, observed, folds, study.threads)
         self.solver = Solver(self.sample, options.DEFAULTS)
         self.mains = [plan for plan in plans if plan not in study.pure]
-        self.products = [plan for plan in plans if plan in study.pure]
+        products = [plan for plan in plans if plan in study.pure]
+        self.orders = [[plan for plan in products if len(plan.inputs) == n] for n in (2, 3)]
         self.stage = Stage({self.solver.intercept: self.likelihood.start[None]}, 0, 0)
         self.fits: dict[tuple[Plan, int], tuple[_core.Banded, Floats]] = {}
+        self.edfs: dict[tuple[Plan, int], float] = {}
         self.curvatures: dict[Plan, Floats] = {}
         groups = self.likelihood.groups if self.likelihood.has_group_effects else None
         self.groups = None if groups is None else _group_plan(groups)
         self.group_ridge, self.group_edf = 0.0, 0.0
+        #: By term, the dispersion that it was tuned to.
+        self.noises: dict[Plan, float] = {}
+        self.clumping = {plan: _clumping(plan, self.likelihood) for plan in plans}
         self._measure()
 
     def _measure(self) -> None:
@@ -149,8 +103,15 @@ class _Tuning:
 
     @property
     def dispersion(self) -> float:
-        edf = sum(np.trace(gram.times(inverse)) for gram, inverse in self.fits.values())
+        edf = sum(self.edfs.values())
         return self.slopes.dispersion(min(edf + self.group_edf, 0.9 * self.likelihood.counts.sum()))
+
+    @property
+    def _unfitted(self) -> float:
+        """The share of the variation between groups that the terms have left in the residuals."""
+        assert self.likelihood.groups is not None
+        taken = sum(edf * self.clumping[plan] for (plan, _), edf in self.edfs.items())
+        return max(1 - taken / self.slopes.scores.size, LEAST_UNFITTED)
 
     def _refit(self, plans: Sequence[Plan], dispersion: float) -> None:
         """With one tuning, the engine's inverses belong to the curvature at which it starts."""
@@ -164,7 +125,8 @@ class _Tuning:
                 constant = self.solver.loss.constant_curvature and (plan, score) in self.fits
                 gram = self.fits[plan, score][0] if constant else design_of(plan).gram(own)
                 self.fits[plan, score] = gram, inverses[j]
-                self.curvatures[plan] = curvature
+                self.edfs[plan, score] = np.trace(gram.times(inverses[j]))
+                self.curvatures[plan], self.noises[plan] = curvature, dispersion
         self._measure()
 
     def _refit_groups(self, plan: Plan, dispersion: float) -> None:
@@ -172,7 +134,7 @@ class _Tuning:
         masses = design.project(self.slopes.curvature[:, 0])
         before = effects[plan][:, 0] if plan in effects else np.zeros(plan.size)
         sums = design.project(self.slopes.descent[:, 0]) + masses * before
-        self.group_ridge = tuned_ridge(sums, masses, dispersion)
+        self.group_ridge = self._unfitted / likeliest_factor(sums**2 / masses / dispersion, masses)
         self.group_edf = float((masses / (masses + self.group_ridge)).sum())
         step = sums / (masses + self.group_ridge) - before
         if not self.solver.loss.constant_curvature:
@@ -180,14 +142,36 @@ class _Tuning:
         self.stage = replace(self.stage, effects={**effects, plan: (before + step)[:, None]})
         self._measure()
 
+    def _refit_between(self) -> set[Plan]:
+        """Fit the terms that vary between groups, and return them. They are tuned to the noise of
+        whole groups, or else a rough curve would give each group an effect."""
+        if (groups := self.likelihood.groups) is None:
+            return set()
+        effects = dict(self.stage.effects)
+        own = {plan: effects.pop(plan) for plan in list(effects) if plan is self.groups}
+        self.stage = replace(self.stage, effects=effects)
+        self._measure()
+        dispersion, seen = self.slopes.dispersion(0), _correlation(self.slopes, groups)
+        correlation = min(seen / self._unfitted, 1)
+        batches: dict[int, list[Plan]] = {}
+        for plan, clumping in self.clumping.items():
+            design_effect = 1 + correlation * max(clumping - 1, 0)
+            batches.setdefault(round(log(design_effect, DESIGN_EFFECT_STEP)), []).append(plan)
+        batches.pop(0, None)
+        for power, plans in batches.items():
+            self._refit(plans, dispersion * DESIGN_EFFECT_STEP**power)
+        self.stage = replace(self.stage, effects={**self.stage.effects, **own})
+        self._measure()
+        return {plan for plans in batches.values() for plan in plans}
+
     def run(self) -> None:
         for _ in range(MOST_TUNINGS):
-            before, dispersion = self.slopes.risk, self.dispersion
-            self._refit(self.mains, dispersion)
+            before, between = self.slopes.risk, self._refit_between()
             if self.groups is not None:
                 self._refit_groups(self.groups, self.dispersion)
-            if self.products:
-                self._refit(self.products, self.dispersion)
+            for plans in (self.mains, *self.orders):
+                if within := [plan for plan in plans if plan not in between]:
+                    self._refit(within, self.dispersion)
             # On many rows, the risk moves long after the penalties have ceased to.
             enough = SETTLED * len(self.fits) + 0.002 * self.sample.rows
             if abs(before - self.slopes.risk) < enough * self.dispersion:
@@ -209,6 +193,7 @@ class _Tuning:
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
         weights, effects = self.likelihood.observed.weights, self.stage.effects
+        dispersion = self.dispersion
         by_order = sorted(self.fits, key=lambda key: (len(key[0].features), key[0].size))
         for plan, score in by_order:
             gram, inverse = self.fits[plan, score]
@@ -216,13 +201,19 @@ class _Tuning:
             if plan in effects:
                 sums += gram.times(effects[plan][:, [score]])[:, 0]
             if plan in self.study.pure:
-                constraints = design_of(plan).gram(weights).times(_lower_orders(plan))
+                constraints = design_of(plan).gram(weights).times(lower_orders(plan))
             else:
                 constraints = self._claimed(plan, score, blocks)
-            block = _block(plan, score, gram, inverse, sums, constraints)
-            blocks.append(
-                block.loosened() if plan.kind == "category" and not plan.mandatory else block
-            )
+            block = block_of(plan, score, gram, inverse, sums, constraints)
+            if plan in self.study.pure:
+                block = block.retuned(self.noises[plan])
+            elif plan.kind == "category" and not plan.mandatory:
+                block = block.loosened()
+            if self.likelihood.groups is not None:
+                # Beside group effects, the joint fit knows the noise of groups by itself.
+                ratio = max(self.noises[plan] / dispersion, 1)
+                block = block.scaled(ratio) if self.groups else replace(block, design_effect=ratio)
+            blocks.append(block)
         return blocks
 
 

@@ -74,8 +74,11 @@ def test_a_level_with_no_event_is_not_taken_for_certain(weighted):
     X = pd.DataFrame({"kind": np.repeat(["a", "b", "rare"], [300, 300, 3])})
     y = rng.binomial(1, 0.3, len(X)) * (X.kind != "rare")
     weights = rng.uniform(0.5, 2, len(X)) if weighted else None
-    for estimator in (cw.CWBoostClassifier(mandatory=["kind"]), cw.CWBoostRegressor("poisson")):
-        found = estimator.fit(X, y, weights).inference(X, y, weights)
+    unshrunk = cw.CWBoostClassifier(mandatory=["kind"]).fit(X, y, weights)
+    with pytest.warns(cw.DataWarning, match="fitted with certainty"):
+        unbounded = unshrunk.inference(X, y, weights)
+    shrunk = cw.CWBoostRegressor("poisson").fit(X, y, weights).inference(X, y, weights)
+    for found in (unbounded, shrunk):
         assert found.contrast("kind", "rare", "a").upper > 0
         assert error(found.contrast("kind", "b", "a")) < 0.25
 

@@ -1,5 +1,7 @@
 """What inference takes, returns, draws and refuses."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,10 @@ def test_tables(found):
     grid = found.interval("x", level=0.5)
     pd.testing.assert_frame_equal(found.interval("x", grid.x, 0.5), grid)
     assert (grid.upper < found.interval("x").upper).all()
+
+
+def test_it_can_be_pickled(found):
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(found)).summary(), found.summary())
 
 
 def test_the_effect_is_close_to_the_models(estimator, found):

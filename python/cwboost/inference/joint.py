@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from cwboost.base.checks import warn
 from cwboost.base.typing import Floats
 from cwboost.inference.blocks import Block
 from cwboost.inference.columns import Columns
@@ -27,6 +28,10 @@ LEAST_NOISE = 0.25
 KNOWN_DF = 1e7
 #: How often the groups' sums may refute group effects by chance.
 REFUTING = 0.1
+SEPARATED = (
+    "Some rows are fitted with certainty, as when a level has no event. The effect behind that is "
+    "unbounded, so its interval is enormous and its p-value too high."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +175,7 @@ def _group_spread(fit: Fit, system: System, slopes: Slopes) -> Spread:
 def fit_jointly(study: Study, plans: Sequence[Plan]) -> Joint:
     fit = Fit(study.likelihood, smooth(study, plans))
     system, slopes = fit.solve()
+    warn([SEPARATED] * slopes.is_separated)
     edf = 1 - system.inverse.diagonal() * fit.penalty
     total = edf.sum() + fit.rest_edf + (1 - fit.ridge / system.masses).sum()
     spreads = [_row_spread(fit, system, slopes, total)]

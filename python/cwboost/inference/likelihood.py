@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from cwboost.model.outcome import Outcome
 
 #: Of finite differences, in units of the score.
 STEP = 1e-5
+#: A row whose curvature has fallen to this share is fitted with certainty.
+CERTAIN = 1e-6
 
 
 def require_likelihood(loss: Loss) -> None:
@@ -46,6 +49,9 @@ class Likelihood:
     def __post_init__(self) -> None:
         if self.groups is not None and not self.groups.any():
             raise ValueError("groups has one value only, so the noise between groups is unknown.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @cached_property
     def engine(self) -> _core.Loss:
@@ -141,6 +147,15 @@ class Slopes:
         """What the squares would be on average at a dispersion of 1."""
         of = self.likelihood
         return np.asarray(self.curvature * (of.observed.all_weights / of.counts)[:, None])
+
+    @property
+    def is_separated(self) -> bool:
+        """Whether some rows are fitted with certainty, which takes an infinite effect."""
+        of = self.likelihood
+        loss = of.outcome.loss
+        if not (loss.weights_are_trials or loss.log_link or of.is_complete):
+            return False
+        return bool((self.curvature < CERTAIN * of.at(of.offset + of.start).curvature).any())
 
     def residual_df(self, edf: float) -> float:
         of = self.likelihood

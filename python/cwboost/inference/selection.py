@@ -67,6 +67,9 @@ class Selection:
     def __init__(self, study: Study) -> None:
         self._study = study
 
+    def __getstate__(self) -> None:
+        raise TypeError("An inference that still has to select terms cannot be pickled.")
+
     @cached_property
     def _candidates(self) -> tuple[Floats, np.typing.NDArray[np.intp], Floats]:
         """Rows × standardised probes, the term of each, and the squared t statistic it needs."""

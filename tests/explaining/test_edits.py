@@ -163,7 +163,7 @@ def test_totals_that_cannot_be_matched():
 
 
 def test_an_edited_model_does_all_that_needs_no_history():
-    model, data = fitted("splines")
+    model, _ = fitted("splines")
     edited = model.drop(ODD)
     assert "Dropped" in repr(edited)
     assert edited.get_coef().keys() < model.get_coef().keys()

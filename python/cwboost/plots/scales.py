@@ -86,9 +86,8 @@ class Scale:
             return [(slice(None), np.arange(len(self.x) + 1) - 0.5)]
         half = 0.3 * self._slot / self._unit
         inner = x[1:] if self.grid.stepped else (x[1:] + x[:-1]) / 2
-        runs: list[tuple[slice, Any]] = [
-            (slice(len(x)), np.concatenate([x[:1], inner, x[-1:]]))
-        ] * (len(x) > 1)
+        outline = np.concatenate([x[:1], inner, x[-1:]], dtype=float)
+        runs: list[tuple[slice, Floats]] = [(slice(len(x)), outline)] if len(x) > 1 else []
         single = range(self.joined if len(x) > 1 else 0, len(self.x))
         return runs + [(slice(j, j + 1), self.x[j] + np.array([-half, half])) for j in single]
 

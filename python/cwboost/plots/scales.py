@@ -83,7 +83,7 @@ class Scale:
         """Runs of the shown points, each with the edges of its cells."""
         x = self.x[: self.joined]
         if self.grid.feature.is_factor:
-            return [(slice(None), np.arange(len(self.x) + 1) - 0.5)]
+            return [(slice(None), np.arange(-0.5, len(self.x), dtype=float))]
         half = 0.3 * self._slot / self._unit
         inner = x[1:] if self.grid.stepped else (x[1:] + x[:-1]) / 2
         outline = np.concatenate([x[:1], inner, x[-1:]], dtype=float)

@@ -14,7 +14,7 @@ from cwboost.learners.base import Plan
 
 #: A direction that keeps this share of its least-squares fit is not penalised.
 UNSHRUNK = 1 - 1e-5
-PRIOR_CONFIDENCE = 0.975
+PRIOR_CONFIDENCE, PRIOR_ROUGHNESS = 0.975, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,12 @@ class Block:
         it, and an interval must hold for each level, not only on average."""
         count = max(len(self.shares), 1)
         return self.scaled(count / float(special.chdtri(count, PRIOR_CONFIDENCE)))
+
+    def tightened(self, dispersion: float) -> Block:
+        """The engine's prior adds 1 to the roughness that a curve shows. This adds less, which
+        narrows the band of a flat curve and hardly changes that of a bent one."""
+        roughness = (1 - self.shares) @ self.values**2 / dispersion
+        return self.scaled(float((roughness + PRIOR_ROUGHNESS) / (roughness + 1)))
 
     def retuned(self, dispersion: float) -> Block:
         """With the prior's likeliest size, now that lower orders no longer count towards it."""

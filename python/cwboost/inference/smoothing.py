@@ -209,6 +209,8 @@ class _Tuning:
                 block = block.retuned(self.noises[plan])
             elif plan.kind == "category" and not plan.mandatory:
                 block = block.loosened()
+            elif plan.kind == "spline" and not plan.mandatory:
+                block = block.tightened(self.noises[plan])
             if self.likelihood.groups is not None:
                 # Beside group effects, the joint fit knows the noise of groups by itself.
                 ratio = max(self.noises[plan] / dispersion, 1)

@@ -154,6 +154,8 @@ def study_of_setting(
     }
     statements = replace(statements, terms=free, monotone={})
     mains = main_plans(setting.axes, statements, sample.rows, options.DEFAULTS.resolution)
+    # What the user stated is kept as it was stated.
+    mains = [plan if plan.spec.droppable else replace(plan, mandatory=True) for plan in mains]
     for name in statements.fixed.keys() & data.features.keys():
         plan, values = fixed_effect(data, name, statements.fixed[name])
         given = design_of(plan).times(values[:, None])[:, 0]

@@ -159,3 +159,14 @@ def test_double_selection_finds_confounders_that_barely_move_the_target(bent):
     )
     summary = found.summary()
     assert set(summary.index[summary.p_value < 0.001]) <= {"dose", "x7", "x9"}
+
+
+def test_a_compboost_of_lines_selects_too():
+    rng = np.random.default_rng(11)
+    data = pd.DataFrame(rng.normal(size=(150, 200))).add_prefix("x")
+    data["arm"] = np.where(data.x3 + rng.normal(size=150) > 0, "drug", "control")
+    data["y"] = (data.arm == "drug") + data.x3 + rng.normal(size=150)
+    found = cw.boost_linear(data, "y", mandatory=["arm"], iterations=5).inference()
+    assert "x3" in found.adjusted_for("arm")
+    assert covered(found.contrast("arm", "drug", "control", level=0.99), 1)
+    assert error(found.contrast("arm", "drug", "control")) < 0.3

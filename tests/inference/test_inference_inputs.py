@@ -91,6 +91,13 @@ def test_rows_of_no_weight_are_left_out_with_their_groups(estimator):
     )
 
 
+def test_shares_without_trials_have_the_noise_that_they_show():
+    shares = 0.5 + np.random.default_rng(3).normal(0, 0.05, len(X))
+    estimator = cw.CWBoostRegressor("binomial", mandatory=["dose"]).fit(X[["dose"]], shares)
+    own = estimator.inference(X[["dose"]], shares).summary().error.dose
+    assert own == pytest.approx(4 * 0.05 / np.sqrt(len(X)), rel=0.2)
+
+
 def test_trials_are_counts():
     table = pd.DataFrame({"arm": ["a", "b"], "share": [0.3, 0.5], "trials": [200, 100]})
     model = cw.boost_linear(table, "share", loss="binomial", weights="trials", iterations=1)

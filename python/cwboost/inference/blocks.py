@@ -14,6 +14,7 @@ from cwboost.learners.base import Plan
 
 #: A direction that keeps this share of its least-squares fit is not penalised.
 UNSHRUNK = 1 - 1e-5
+#: See `Block.loosened` and `Block.tightened`.
 PRIOR_CONFIDENCE, PRIOR_ROUGHNESS = 0.975, 0.4
 
 

@@ -172,7 +172,8 @@ class Slopes:
         estimate = float(self.squares.sum() / mass * (left + edf) / max(left, 1))
         # Rounding is all the noise that an exact fit has.
         rounding = float(np.mean((1e-8 * self.scores) ** 2 * self.curvature)) + 1e-300
-        return max(estimate, known if of.outcome.loss.weights_are_trials else rounding)
+        has_trials = of.outcome.loss.weights_are_trials and (of.counts != 1).any()
+        return max(estimate, known if has_trials else rounding)
 
     def information(self, x: Floats, score: Integers, rows: slice) -> Floats:
         """X'HX, for these rows of columns that each add to one `score`.

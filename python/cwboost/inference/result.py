@@ -211,7 +211,7 @@ class Inference:
         parts = [part for part in map(self._part, self._listed()) if part.drawable]
         if not parts:
             raise ValueError("No effect stands out. Draw any one with plot(name).")
-        parts.sort(key=lambda part: self._effect(part).test()[::-1][0])
+        parts.sort(key=lambda part: self._effect(part).test()[1])
         parts = sorted(parts[: whole("num_feat", num_feat, 1, 100)], key=needs_a_row)
         return panels(parts, columns, lambda part, ax: self.plot(part.name, level, ax=ax))
 
@@ -220,7 +220,7 @@ def _coefficients(part: Part, effect: Effect, level: float) -> list[tuple[list[A
     """The labels and estimates of a factor's levels or of a line's slope; else nothing."""
     if len(part.inputs) > 1:
         return []
-    feature = part.model.features[part.name if part.name in part.model.features else part.inputs[0]]
+    feature = part.model.features[part.inputs[0]]
     if feature.is_factor:
         return [(list(feature.level_names), effect.estimate(_on_grid, level))]
     low, high = feature.extent

@@ -26,6 +26,7 @@ from cwboost.learners.base import Plan
 SETTLED, MOST_TUNINGS = 0.25, 8
 #: Terms are tuned together if their design effects round to the same power of this.
 DESIGN_EFFECT_STEP = 1.6
+#: However much the terms have fitted, this share of the variation between groups counts as left.
 LEAST_UNFITTED = 0.25
 
 

@@ -185,15 +185,21 @@ def pairs(options):
         estimator = cw.CWBoostRegressor(n_jobs=1).fit(X, y)
         found = estimator.inference(X, y)
         stated = estimator.set_params(interactions=[("a", "b"), ("c", "d")]).inference(X, y)
+        # In these rows the pair has a little of a main effect, which counts as one.
+        a, b = (np.polynomial.legendre.legvander(2 * X[name] - 1, 8) for name in "ab")
+        own = main + a @ np.linalg.lstsq(np.c_[a, b[:, 1:]], pair)[0][:9]
         results.append(
             [
                 holds(found.interval(("a", "b"), X), pair),
                 holds(found.interval("a", X.a), main - main.mean()),
+                holds(found.interval("a", X.a), own - own.mean()),
                 holds(stated.interval(("c", "d"), X), 0),
                 stated.summary().p_value["c:d"] < 0.05,
             ]
         )
-    text = "pair {:.1%}, its main effect {:.1%}, null pair {:.1%}, rejected {:.1%}"
+    text = (
+        "pair {:.1%}, main effect {:.1%} (in these rows {:.1%}), null pair {:.1%}, rejected {:.1%}"
+    )
     print(text.format(*np.mean(results, axis=0)), flush=True)
 
 

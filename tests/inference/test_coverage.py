@@ -130,6 +130,19 @@ def test_a_pair_is_pure_and_its_band_covers():
     assert p_values[found._part(("b", "c")).name] > 0.01
 
 
+def test_a_pair_does_not_make_its_main_effect_smoother():
+    rng, edfs = np.random.default_rng(12), []
+    estimator = cw.CWBoostRegressor(interactions=[(0, 1)])
+    for run in range(8):
+        X = rng.uniform(-1, 1, (1000, 2))
+        y = np.tanh(3 * X[:, 0]) + rng.normal(size=1000)
+        estimator = estimator if run else estimator.fit(X, y)
+        targets = y, y + 1.5 * np.sin(2.5 * X[:, 0]) * X[:, 1]
+        edfs.append([estimator.inference(X, own).summary().edf.x0 for own in targets])
+    alone, beside = np.mean(edfs, axis=0)
+    assert beside > 0.97 * alone
+
+
 def test_classes_get_intervals_for_their_centred_scores():
     rng = np.random.default_rng(8)
     X = pd.DataFrame({"x": rng.normal(size=3000), "noise": rng.random(3000)})

@@ -82,6 +82,11 @@ class _Tuning:
         self.mains = [plan for plan in plans if plan not in study.pure]
         products = [plan for plan in plans if plan in study.pure]
         self.orders = [[plan for plan in products if len(plan.inputs) == n] for n in (2, 3)]
+        #: By interaction, B'W times its functions of lower orders.
+        self.impurities = {
+            plan: design_of(plan).gram(observed.weights).times(lower_orders(plan))
+            for plan in products
+        }
         self.stage = Stage({self.solver.intercept: self.likelihood.start[None]}, 0, 0)
         self.fits: dict[tuple[Plan, int], tuple[_core.Banded, Floats]] = {}
         self.edfs: dict[tuple[Plan, int], float] = {}
@@ -121,6 +126,13 @@ class _Tuning:
         self.stage, inverses = self.solver.refit(
             self.stage, plans, finishing, dispersion, for_bands=True
         )
+        # A main effect would be tuned too smooth if an interaction kept a part of it.
+        effects = dict(self.stage.effects)
+        for plan in (plan for plan in plans if plan in self.impurities and plan in effects):
+            spread, sums = lower_orders(plan), self.impurities[plan]
+            part = np.linalg.lstsq(sums.T @ spread, sums.T @ effects[plan], rcond=1e-8)[0]
+            effects[plan] = np.asfortranarray(effects[plan] - spread @ part)
+        self.stage = replace(self.stage, effects=effects)
         for score, own in enumerate(curvature.T):
             for j, plan in enumerate(plans, 1 + score * (len(plans) + 1)):
                 constant = self.solver.loss.constant_curvature and (plan, score) in self.fits
@@ -193,8 +205,7 @@ class _Tuning:
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
-        weights, effects = self.likelihood.observed.weights, self.stage.effects
-        dispersion = self.dispersion
+        effects, dispersion = self.stage.effects, self.dispersion
         by_order = sorted(self.fits, key=lambda key: (len(key[0].features), key[0].size))
         for plan, score in by_order:
             gram, inverse = self.fits[plan, score]
@@ -202,7 +213,7 @@ class _Tuning:
             if plan in effects:
                 sums += gram.times(effects[plan][:, [score]])[:, 0]
             if plan in self.study.pure:
-                constraints = design_of(plan).gram(weights).times(lower_orders(plan))
+                constraints = self.impurities[plan]
             else:
                 constraints = self._claimed(plan, score, blocks)
             block = block_of(plan, score, gram, inverse, sums, constraints)

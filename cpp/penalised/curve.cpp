@@ -30,12 +30,12 @@ Component component(Trend::Prior shape, Vector information, double power, double
 
 class CurveSmoother : public Smoother {
  public:
-  CurveSmoother(const Vector& positions, GramPtr gram, Index folds, double row_mass,
+  CurveSmoother(const Vector& positions, GramPtr gram, Index folds, Vector counts,
                 const SmoothingOptions& options)
       : gram_(std::move(gram)),
         trend_(*gram_, positions),
         size_(positions.size()),
-        row_mass_(row_mass),
+        counts_(std::move(counts)),
         options_(options),
         none_{Vector::Zero(size_), Vector::Zero(size_)},
         choices_(folds) {
@@ -99,7 +99,7 @@ class CurveSmoother : public Smoother {
     choice.code_shares.setZero(b.size() - size_);
     double evidence = 0;
     for (Index j = size_; j < b.size() && mass > 0; ++j) {
-      const double own = gram_->band(0, j), rows = own / row_mass_;
+      const double own = gram_->band(0, j), rows = counts_[j];
       if (!(own > 0)) continue;
       const double difference = b[j] / own - b.head(size_).sum() / mass;
       const double t_squared = difference * difference / (1 / own + 1 / mass) / dispersion;
@@ -170,8 +170,8 @@ class CurveSmoother : public Smoother {
       // Bends take up part of a break, so one that scores only this much is still worth a trial.
       constexpr double worth_a_trial = 6;
       const SmoothingOptions& options = curve.options_;
-      const Vector& mass = curve.trend_.mass();
-      const double least = options.least_rows * curve.row_mass_, total = mass.sum();
+      const auto counts = curve.counts_.head(curve.size_);
+      const double least = options.least_rows * (1 - 1e-9), total = counts.sum();
       for (Index count = 0; count < options.most_breaks; ++count) {
         const Trend::Fit fit = curve.trend_.fit(y, prior(c, true, true), true);
         Candidate best = c;
@@ -179,7 +179,7 @@ class CurveSmoother : public Smoother {
           double highest = worth_a_trial, before = 0;
           Index place = -1;
           for (Index j = 0; j + 1 < curve.size_; ++j) {
-            before += mass[j];
+            before += counts[j];
             const double variance = (fit.variances.*kind)[j];
             if (before < least || total - before < least || !(variance > 0)) continue;
             const double t_squared = std::pow((fit.scores.*kind)[j], 2) / variance / dispersion;
@@ -221,7 +221,7 @@ class CurveSmoother : public Smoother {
   GramPtr gram_;
   Trend trend_;
   Index size_;
-  double row_mass_;
+  Vector counts_;
   SmoothingOptions options_;
   Trend::Prior none_;
   Component smooth_, rough_;
@@ -253,7 +253,9 @@ class EitherScale : public Smoother {
     chosen_[fold] = other > plain;
     return std::max(plain, other);
   }
-  Vector fit(Index fold, const Vector& b) const override { return scales_[chosen_[fold]]->fit(fold, b); }
+  Vector fit(Index fold, const Vector& b) const override {
+    return scales_[chosen_[fold]]->fit(fold, b);
+  }
   Vector pull(Index fold, const Vector& b, const Vector& beta) const override {
     return scales_[chosen_[fold]]->pull(fold, b, beta);
   }
@@ -268,9 +270,9 @@ class EitherScale : public Smoother {
 }  // namespace
 
 std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
-                                         double row_mass, const SmoothingOptions& options) {
+                                         const Vector& counts, const SmoothingOptions& options) {
   const auto on = [&](const Vector& positions) {
-    return std::make_unique<CurveSmoother>(positions, gram, folds, row_mass, options);
+    return std::make_unique<CurveSmoother>(positions, gram, folds, counts, options);
   };
   const auto other = drawn_in(spec.ladder->positions);
   if (!other) return on(spec.ladder->positions);

@@ -94,10 +94,11 @@ class Refit {
       const Index j = task % count, score = task / count;
       const LearnerSpec& spec = terms_[j].spec;
       const GramPtr& own = at_.gram(j, score);
-      const double row_mass = at_.gram(0, score)->trace() / options_.rows;
+      const Vector counts =
+          options_.rows * terms_[j].rows.design->margins()[0]->axis()->shape().mean;
       masses_[task] = own->times(Vector::Ones(own->size()));
       smoothers_[task] = spec.ladder && spec.ladder->positions.size()
-                             ? curve_smoother(spec, own, at_.folds(), row_mass, options_)
+                             ? curve_smoother(spec, own, at_.folds(), counts, options_)
                              : ridge_smoother(spec, own, at_.folds(), options_);
       for (Index k = score; k < columns; k += at_.scores) {
         if (!(at_.problem.priorities(j, k / at_.scores) > 0)) continue;

@@ -33,9 +33,9 @@ class Smoother {
 /// One λ on the spec's penalty: that which it states, or else tuned.
 std::unique_ptr<Smoother> ridge_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
                                          const SmoothingOptions& options);
-/// A curve through its values at the ladder's positions. `row_mass` is one row's curvature.
+/// A curve through its values at the ladder's positions. `counts` are the rows of each function.
 std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
-                                         double row_mass, const SmoothingOptions& options);
+                                         const Vector& counts, const SmoothingOptions& options);
 
 /// The evidence for one coefficient under its likeliest prior, given its squared t statistic.
 inline double evidence_of(double t_squared) {

@@ -18,6 +18,7 @@ from cwboost.api.estimators.arguments import (
     set_columns,
     training_table,
 )
+from cwboost.api.estimators.inferring import InferringEstimator
 from cwboost.api.estimators.statements import plain_arguments, read_statements
 from cwboost.api.exporting import ExportableEstimator
 from cwboost.api.model import Model
@@ -39,7 +40,7 @@ from cwboost.losses.base import Loss, TargetColumns
 from cwboost.model.outcome import Outcome, learn_outcome
 
 
-class SelfTuning(ExportableEstimator, NestedParameters):
+class SelfTuning(ExportableEstimator, InferringEstimator, NestedParameters):
     """A subclass's constructor takes those of these arguments that it offers."""
 
     loss: Any

@@ -18,7 +18,7 @@ from cwboost.data.table import Table
 from cwboost.data.training import NONE, constant_design
 from cwboost.fitting.dask.folds import Membership, Rule
 from cwboost.fitting.dask.rows import Rows
-from cwboost.fitting.tuning.sources import Sample
+from cwboost.fitting.tuning.sources import Sample, Tempering
 from cwboost.model.outcome import Outcome
 from cwboost.model.terms import Input
 
@@ -106,6 +106,7 @@ class Reader:
     #: What weights are multiplied by, for each class or for all rows; and their cap when held out.
     scales: Floats = field(default_factory=lambda: np.ones(1))
     heaviest: float = np.inf
+    tempering: Tempering | None = None
 
     def _classes(self, observed: Observed) -> Integers:
         return (
@@ -127,6 +128,8 @@ class Reader:
         observed = replace(
             observed, weights=observed.all_weights * self.scales[self._classes(observed)]
         )
+        if self.tempering is not None:
+            observed = replace(observed, weights=observed.weights * self.tempering(observed.y))
         folds = rule(rows, None if self.outcome.classes is None else observed.y[:, 0])
         features = [self.features[name] for name in names]
         columns = read_features(observed.rows_of(table), features, notes, 1)

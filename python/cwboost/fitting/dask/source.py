@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from cwboost.fitting.dask.folds import Rule
 from cwboost.fitting.dask.partitions import Partitions
 from cwboost.fitting.dask.rows import Rows
 from cwboost.fitting.dask.shard import Focus, Layout, Reader, Shard
-from cwboost.fitting.tuning.sources import Effects, Sample, stacked
+from cwboost.fitting.tuning.sources import Effects, Sample, Tempering, stacked, totals
 from cwboost.learners.base import Plan
 from cwboost.model.terms import Input
 
@@ -32,6 +33,10 @@ def _fold_sums(
     sums = shard.sums(focus)
     sums.set_states(states)
     return getattr(sums, method)(*arguments)
+
+
+def _totals(focus: Focus, shard: Shard) -> Floats:
+    return totals(shard.observed, shard.sums(focus).scores(focus.coefficients[:0])[:, -1])
 
 
 class DaskSource:
@@ -66,12 +71,15 @@ class DaskSource:
             self._shards = self._read()
         return [[self._inputs[part] for part in plan.inputs] for plan in plans]
 
-    def total(self, plans: Sequence[Plan], fixed: Effects, method: str, *arguments: Any) -> Any:
-        """A method of `FoldRows`, in one round trip to the workers."""
+    def _focus(self, plans: Sequence[Plan], fixed: Effects) -> Focus:
         layout = self._layout([*plans, *fixed])
-        focus = Focus(
+        return Focus(
             layout[: len(plans)], layout[len(plans) :], stacked(fixed, self.sample.columns)
         )
+
+    def total(self, plans: Sequence[Plan], fixed: Effects, method: str, *arguments: Any) -> Any:
+        """A method of `FoldRows`, in one round trip to the workers."""
+        focus = self._focus(plans, fixed)
         states = self.sample.engine.states()
         return self._shards.map(partial(_fold_sums, focus, states, method, arguments)).sum()
 
@@ -81,6 +89,14 @@ class DaskSource:
     def grams(self, plans: Sequence[Plan]) -> list[_core.Banded]:
         layout = self._layout(plans)
         return self._shards.map(partial(_grams, layout)).sum() if plans else []
+
+    def totals(self, effects: Effects) -> Floats:
+        focus = self._focus([], effects)
+        return self._shards.map(partial(_totals, focus)).sum()
+
+    def tempered(self, tempering: Tempering) -> DaskSource:
+        reader, sample = replace(self._reader, tempering=tempering), self.sample.tempered(tempering)
+        return DaskSource(self._partitions, self._rules, reader, sample, self.rows)
 
     def risks_without(self, effects: Effects) -> Floats:
         risks: Floats = self.total(

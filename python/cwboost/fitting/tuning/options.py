@@ -115,6 +115,12 @@ class Options:
     checkpoints: int = 4
     #: Beyond its range, the effect of a time is its mean over this last share of it.
     recent_share: float = 0.1
+    #: A target is far if it lies so many times as far out as the one that this share of the rows,
+    #: or this many, reach. Far targets are tempered if the fit gains fewer standard errors.
+    far_ratio: float = 3
+    far_share: float = 0.01
+    far_rank: int = 5
+    clear_gain: float = 2
     x_order: str = "A"
     x_bag: bool = False
     x_joint: bool = False

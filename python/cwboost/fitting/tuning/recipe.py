@@ -14,7 +14,7 @@ from cwboost.fitting.tuning.interactions import Search
 from cwboost.fitting.tuning.options import Finishing, Resolution
 from cwboost.fitting.tuning.purifying import purified
 from cwboost.fitting.tuning.screening import Screen
-from cwboost.fitting.tuning.sources import Effects
+from cwboost.fitting.tuning.sources import Effects, Tempering
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.fitting.tuning.statements import Statements, fixed_effect, stated_plans
 from cwboost.learners.base import Plan
@@ -95,9 +95,16 @@ class Recipe:
             plans = [plan for plan in plans if plan in stage.effects or not plan.spec.droppable]
             priorities = {p: solver.folds_with(stage, p) for p in plans if p.spec.droppable}
         finished = solver.refit(stage, plans, options, solver.dispersion(stage), priorities)[0]
-        lost, gained = finished.test_risk - stage.test_risk, stage.before[0].test_risk - stage.test_risk
+        lost, gained = (
+            finished.test_risk - stage.test_risk,
+            stage.before[0].test_risk - stage.test_risk,
+        )
         small = lost <= max(options.most_doubt * gained, 2 * solver.dispersion(stage))
-        return finished if small and solver.advantage(stage, finished) <= options.benefit_of_doubt else stage
+        return (
+            finished
+            if small and solver.advantage(stage, finished) <= options.benefit_of_doubt
+            else stage
+        )
 
     def _interacting(self) -> dict[str, Plan]:
         """The main effects that can take what an interaction has of them."""
@@ -114,10 +121,32 @@ class Recipe:
         }
 
     def run(self) -> Stage:
-        solver, options, statements = self.solver, self._options, self._statements
-        start = self._start()
+        solver, start = self.solver, self._start()
         if not solver.source.test_weight or not self.mains:
             return start
+        stage = self._fitted(start)
+        tempering = self._tempering()
+        if tempering and solver.advantage(stage, start) < self._options.clear_gain:
+            # A few far targets spoil every round of the path, so that no stop can help.
+            self.solver = Solver(
+                solver.source.tempered(tempering), solver.options, solver.intercept
+            )
+            effects, self.solver = self._fitted(self._start()).effects, solver
+            stage = replace(solver.measured(effects), before=stage.before[:1])
+        return self._levelled(stage)
+
+    def _tempering(self) -> Tempering | None:
+        options, loss, sample = self._options, self.solver.loss, self.solver.sample
+        if loss.target_kind != "number" or loss.estimates not in ("mean", "expectile"):
+            return None
+        y = sample.observed.y[: sample.rows, 0]
+        sizes = np.abs(y - (centre := np.median(y)))
+        rank = max(len(y) - max(options.far_rank, int(options.far_share * len(y))), 0)
+        reach = options.far_ratio * np.partition(sizes, rank)[rank]
+        return Tempering(float(centre), reach) if 0 < reach < sizes.max() else None
+
+    def _fitted(self, start: Stage) -> Stage:
+        solver, options, statements = self.solver, self._options, self._statements
         boosted = solver.boost(start, self.mains, options.boosting)
         if solver.loss.has_dispersion:  # the rounds past the best one have moved it
             solver.source.sums([], boosted.effects).adapt(
@@ -131,7 +160,9 @@ class Recipe:
         if len(screen.mains) > 1 and (joint := search.run(stage, statements)) is not stage:
             if options.x_joint:
                 pri = {p: solver.folds_with(joint, p) for p in search.interactions(joint)}
-                trial = solver.refit(joint, [*self.mains, *pri], options.finishing, solver.dispersion(joint), pri)[0]
+                trial = solver.refit(
+                    joint, [*self.mains, *pri], options.finishing, solver.dispersion(joint), pri
+                )[0]
                 joint = min(trial, joint, key=lambda s: s.test_risk)
             if "B" in options.x_order:
                 joint = self._finished(joint, self.mains)
@@ -140,29 +171,40 @@ class Recipe:
                 joint = self._finished(joint, self.mains)
             stage = replace(joint, before=[*stage.before, stage])
         if options.x_bag:
-            stage = replace(stage, effects={p: np.tile(v.reshape(len(v), solver.folds, -1).mean(axis=1), solver.folds) for p, v in stage.effects.items()})
-        return self._levelled(stage)
+            stage = replace(
+                stage,
+                effects={
+                    p: np.tile(v.reshape(len(v), solver.folds, -1).mean(axis=1), solver.folds)
+                    for p, v in stage.effects.items()
+                },
+            )
+        return stage
 
     def _levelled(self, stage: Stage) -> Stage:
         solver = self.solver
         sample = solver.sample
         if solver.loss.estimates != "quantile":
-            return self._settled(stage, solver.dispersion(stage))
+            stage = self._settled(stage, solver.dispersion(stage))
+            if solver.loss.exposure_as is None:
+                return stage
+            # Counts and amounts must add up to their total, which only Poisson's optimum does.
+            observed_total, total = solver.source.totals(stage.effects)
+            return self._shifted(stage, np.log([observed_total / total]))
         # The smoothed loss draws a quantile towards the median, and so does fitting the training
         # rows. Folds far smaller than the model do not err as it does.
         rows, observed = sample.tested
         if len(rows) < sample.rows or len(stage.effects) == 1 + len(self.fixed):
-            return self.shifted(
+            return self._shifted(
                 stage,
                 solver.loss.best_shift(
                     sample.observed, sample.all_scores(stage.effects)[:, -1].copy()
                 ),
             )
-        return self.shifted(
+        return self._shifted(
             stage, solver.loss.best_shift(observed, sample.held_out_scores(stage.effects)[rows])
         )
 
-    def shifted(self, stage: Stage, shift: Floats) -> Stage:
+    def _shifted(self, stage: Stage, shift: Floats) -> Stage:
         intercept = self.solver.intercept
         level = stage.effects[intercept] + np.tile(shift, self.solver.folds)
         return self.solver.measured({**stage.effects, intercept: level}, stage)

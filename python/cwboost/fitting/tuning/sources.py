@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
@@ -34,6 +35,22 @@ def heaviest_held_out(weights: Floats) -> float:
     return float(HEAVIEST_RATIO * np.partition(weights, rank)[rank]) if len(weights) else np.inf
 
 
+@dataclass(frozen=True)
+class Tempering:
+    """Less weight on targets further than `reach` from the `centre`, so that none pulls harder."""
+
+    centre: float
+    reach: float
+
+    def __call__(self, y: Floats) -> Floats:
+        return self.reach / np.maximum(np.abs(y[:, 0] - self.centre), self.reach)
+
+
+def totals(observed: Observed, scores: Floats) -> Floats:
+    """The weighted sums of the targets, and of the means that these log means give."""
+    return observed.all_weights @ np.column_stack([observed.y[:, 0], np.exp(scores)])
+
+
 class Source(Protocol):
     """Rows in folds, in memory or elsewhere."""
 
@@ -60,6 +77,12 @@ class Source(Protocol):
     def risks_without(self, effects: Effects) -> Floats:
         """The model's summed training risk without each term in turn, and then with all."""
         ...
+
+    def totals(self, effects: Effects) -> Floats:
+        """The model's `totals`."""
+        ...
+
+    def tempered(self, tempering: Tempering) -> Source: ...
 
 
 class Sample:
@@ -155,6 +178,15 @@ class Sample:
         return self.sums(list(effects), {}).risks_without(
             stacked(effects, self.columns), self.threads
         )
+
+    def totals(self, effects: Effects) -> Floats:
+        return totals(self.observed, self.all_scores(effects)[:, -1, 0])
+
+    def tempered(self, tempering: Tempering) -> Sample:
+        shares = tempering(self.observed.y)
+        observed = replace(self.observed, weights=self.observed.all_weights * shares)
+        folds = replace(self.folds, weights=[weights * shares for weights in self.folds.weights])
+        return Sample(self.outcome, observed, folds, self.threads, self._heaviest)
 
     def all_scores(self, effects: Effects) -> Floats:
         """Rows × folds × scores, as a view that the next call changes."""

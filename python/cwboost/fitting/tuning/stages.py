@@ -32,15 +32,20 @@ class Stage:
     before: Sequence[Stage] = ()
 
 
+def _dispersion(descent: Floats, curvature: Floats) -> float:
+    squares = np.square(descent).sum()
+    return max(float(squares / max(curvature.sum(), 1e-300)), 1e-300) if squares else 1e-300
+
+
 class Solver:
     """Runs the engine on a source."""
 
-    def __init__(self, source: Source, options: Options) -> None:
+    def __init__(self, source: Source, options: Options, intercept: Plan | None = None) -> None:
         self.source, self.options = source, options
         self.sample = sample = source.sample
         self.loss, self.threads = sample.outcome.loss, sample.threads
         self.folds = sample.columns // sample.scores
-        self.intercept = Plan(
+        self.intercept = intercept or Plan(
             "intercept", design=constant_design(len(sample.observed.y)), mandatory=True
         )
         #: Rounds so far, by which a smoothed loss narrows.
@@ -201,8 +206,10 @@ class Solver:
     def score_tests(self, stage: Stage, plans: Sequence[Plan]) -> Floats:
         """Plans × folds: what each could add in a fold's training rows, as a normal score."""
         judge = self.judge
-        descent, curvature = judge.sums([], stage.effects).derivatives(stacked({}, judge.columns), self.folds - 1)
-        dispersion = float(np.square(descent).sum() / max(curvature.sum(), 1e-300))
+        descent, curvature = judge.sums([], stage.effects).derivatives(
+            stacked({}, judge.columns), self.folds - 1
+        )
+        dispersion = _dispersion(descent, curvature)
         return _core.score_tests(
             self.problem(stage.effects, plans, source=judge), dispersion, self.threads
         )
@@ -223,7 +230,7 @@ class Solver:
     def dispersion(self, stage: Stage) -> float:
         """The gradient's variance over the curvature, on held-out rows, which no fit can shrink."""
         _, descent, curvature = self.held_out(stage)
-        return max(float(np.square(descent).sum() / max(curvature.sum(), 1e-300)), 1e-300)
+        return _dispersion(descent, curvature)
 
     def advantage(self, stage: Stage, rival: Stage) -> float:
         """By how many standard errors held-out rows prefer `stage`."""

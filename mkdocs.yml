@@ -24,29 +24,33 @@ plugins:
             show_root_heading: true
             show_source: false
 nav:
-  - Start:
-      - index.md
+  - Tutorial:
+      - Overview: index.md
       - installing.md
-      - tutorial.md
       - estimators.md
-      - migrating.md
+      - tutorial.md
   - How to:
       - how-to/claim-frequency.md
+      - how-to/treatment-effect.md
       - how-to/gene-selection.md
       - how-to/hourly-demand.md
-  - Guide:
+      - explaining.md
+      - inference.md
+      - resampling.md
+      - distributions.md
+      - multi-target.md
+      - dask.md
+      - exporting.md
+      - extending.md
+      - migrating.md
+  - Explanation:
+      - method.md
+      - architecture.md
+      - benchmarks.md
+  - Reference:
+      - reference.md
       - inputs.md
       - learners.md
       - losses.md
-      - explaining.md
-      - resampling.md
-      - multi-target.md
-      - dask.md
-      - extending.md
-  - Reference:
-      - reference.md
-      - method.md
-      - benchmarks.md
-      - limits.md
       - file-format.md
-      - architecture.md
+      - limits.md

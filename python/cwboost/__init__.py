@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names stand in __init__.pyi. Each is imported when first used, so that a script that needs
 # no scikit-learn or matplotlib does not wait for them.

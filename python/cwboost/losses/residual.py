@@ -54,10 +54,6 @@ class LossLogQuadratic(Loss):
         known = self.ceiling is not None or not 0 < highest < np.inf
         return self if known else LossLogQuadratic(CEILING_OVER_HIGHEST * highest)
 
-    def check_learnable(self, y: Floats, name: str) -> None:
-        if y.mean() <= 0:
-            raise ValueError(f"A log link needs a positive mean, but {name!r} has {y.mean():g}.")
-
 
 @dataclass(frozen=True)
 class LossAbsolute(Loss):

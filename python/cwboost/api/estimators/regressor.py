@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from sklearn.base import RegressorMixin
 
 from cwboost.api.estimators.base import SelfTuning
+from cwboost.api.estimators.link import tune_better_link, tune_log_link
 from cwboost.api.model import Model
+from cwboost.base.checks import choice
 from cwboost.base.typing import Data, Floats, Name
+from cwboost.fitting.tuning.setting import Setting, Tuned, tune
 from cwboost.learners.base import Baselearner
 from cwboost.losses.base import Loss
 from cwboost.losses.lookup import BY_NAME, as_loss
-
+from cwboost.losses.residual import LossLogQuadratic, LossQuadratic
 
 _SUITED = {"classes": "CWBoostClassifier", "survival": "CWBoostSurvival", "curve": "Compboost"}
 
@@ -126,7 +129,25 @@ class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
         return tags
 
     def _loss(self) -> Loss:
-        return as_number_loss(self.loss)
+        loss = as_number_loss(self.loss)
+        if choice("link", self.link, ["identity", "log", "auto"]) == "identity":
+            return loss
+        if not isinstance(loss, LossQuadratic):
+            raise ValueError(
+                f"link={self.link!r} is for squared error only. {type(loss).__name__} has its own."
+            )
+        if self.link == "auto" and (self.offset is not None or self.fixed):
+            raise ValueError(
+                'offset and fixed are on the scale of the link, so it cannot be "auto". '
+                'Choose "identity" or "log".'
+            )
+        return LossLogQuadratic()
+
+    def _best(self, setting: Callable[[Any], Setting]) -> Tuned:
+        loss = self._loss()
+        if not isinstance(loss, LossLogQuadratic):
+            return tune(setting(loss))
+        return (tune_better_link if self.link == "auto" else tune_log_link)(setting(loss))
 
     def predict(self, X: Data) -> Floats:
         """The predicted means, or whatever else the loss estimates."""

@@ -15,6 +15,7 @@ from cwboost.fitting.dask.rows import Rows
 from cwboost.fitting.dask.shard import Focus, Layout, Reader, Shard
 from cwboost.fitting.tuning.sources import Effects, Sample, Tempering, stacked, totals
 from cwboost.learners.base import Plan
+from cwboost.losses.base import Loss
 from cwboost.model.terms import Input
 
 
@@ -96,6 +97,13 @@ class DaskSource:
 
     def tempered(self, tempering: Tempering) -> DaskSource:
         reader, sample = replace(self._reader, tempering=tempering), self.sample.tempered(tempering)
+        return DaskSource(self._partitions, self._rules, reader, sample, self.rows)
+
+    def with_loss(self, loss: Loss) -> DaskSource:
+        """The same rows in the same folds, for a loss that reads the same targets."""
+        reader, own = self._reader, self.sample
+        reader = replace(reader, outcome=replace(reader.outcome, loss=loss))
+        sample = Sample(reader.outcome, own.observed, own.folds, own.threads, reader.heaviest)
         return DaskSource(self._partitions, self._rules, reader, sample, self.rows)
 
     def risks_without(self, effects: Effects) -> Floats:

@@ -19,7 +19,7 @@ from cwboost.model.additive import AdditiveModel
 from cwboost.model.history import Snapshot, along
 from cwboost.model.path import Path, with_fits
 from cwboost.resampling.cross_validation import iterations_for, search_stop
-from cwboost.resampling.refits import MAX_RESAMPLES, Draw, Population, refit
+from cwboost.resampling.refits import MAX_RESAMPLES, Draw, Population, own_stream, refit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -174,7 +174,7 @@ def bootstrap(
     random_state: Any,
 ) -> Bootstrap:
     count = whole("n_resamples", count, 2, MAX_RESAMPLES)
-    population, rng = Population.of(training, groups, counts), np.random.default_rng(random_state)
+    population, rng = Population.of(training, groups, counts), own_stream(random_state)
     if iterations is None:
         with gathered_notes():  # they are about the stop, which is only a guide here
             stop = search_stop(training, fit, None, groups, int(rng.integers(2**32)))

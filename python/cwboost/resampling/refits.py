@@ -35,6 +35,11 @@ class Draw(NamedTuple):
     y: Floats = np.empty((0, 0))
 
 
+def own_stream(random_state: Any) -> np.random.Generator:
+    """Not the seed's own numbers: data simulated from those would decide which rows are drawn."""
+    return np.random.default_rng(np.random.default_rng(random_state).integers(2**63))
+
+
 @contextmanager
 def resampled(training: Training, fit: Snapshot, count: int) -> Iterator[tuple[_core.Booster, int]]:
     """The booster to refit so many times, and the threads for that."""

@@ -15,7 +15,7 @@ from cwboost.base.typing import Floats, Integers
 from cwboost.fitting.greedy.training import Training
 from cwboost.model.history import Snapshot
 from cwboost.resampling.cross_validation import iterations_for
-from cwboost.resampling.refits import MAX_RESAMPLES, Draw, Population, refit
+from cwboost.resampling.refits import MAX_RESAMPLES, Draw, Population, own_stream, refit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +57,7 @@ def error_bounds(q: int, candidates: int, pairs: int, assumption: str) -> tuple[
 
 
 def _halves(population: Population, pairs: int, random_state: Any) -> Iterator[Draw]:
-    rng, counts = np.random.default_rng(random_state), population.counts
+    rng, counts = own_stream(random_state), population.counts
     method: Any = "count" if population.size <= 10 * len(counts) else "marginals"
     for _ in range(pairs):
         first = rng.multivariate_hypergeometric(counts, population.size // 2, method=method)

@@ -21,6 +21,7 @@ from cwboost.fitting.tuning import options
 from cwboost.fitting.tuning.axes import Axes, SharedAxes
 from cwboost.fitting.tuning.recipe import Recipe
 from cwboost.fitting.tuning.sources import Sample, Source
+from cwboost.fitting.tuning.sparse import SparseColumns
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.fitting.tuning.statements import Statements, with_special
 from cwboost.model.outcome import Outcome
@@ -99,15 +100,19 @@ def in_memory(
 ) -> Setting:
     names = [name for name in table.names if name not in outcome.reserved]
     observed = averaging_one(observed)
-    axes = shared.on(table, observed, names, notes)
+    sparse = SparseColumns.of(table, names, statements)
+    axes = shared.on(table, observed, [n for n in names if n not in sparse.names], notes)
     positions, kept = (
         np.full(table.rows, -1),
         slice(None) if observed.kept is None else observed.kept,
     )
     positions[kept] = np.arange(len(observed.y))
     folds = None if deals_folds else make_folds(observed)
-    columns = shared.own(axes.data.columns)
-    if (found := find_copies(columns, observed, notes if deals_folds else Notes())) is not None:
+    columns = shared.own(axes.data.columns) | sparse.fingerprints(observed)
+    # The other parameters' scores stand beside the target, and may differ between copies.
+    targets = observed.y[:, :1] if outcome.loss.target_kind == "parameter" else observed.y
+    found = find_copies(columns, replace(observed, y=targets), notes if deals_folds else Notes())
+    if found is not None:
         copies = found if folds is None else _within_folds(found, observed, folds, groups)
         positions[kept] = copies
         merged, first = merge_copies(observed, copies)
@@ -117,6 +122,10 @@ def in_memory(
             tests = [np.unique(copies[test]) for test in folds.tests]
             folds = Folds([weights[first] * scale for weights in folds.weights], tests, folds.refit)
         observed, axes = merged, shared.on(table, merged, list(axes.data.features), Notes())
+    if sparse.names:
+        chosen = sparse.working_set(outcome, observed, axes.data, notes)
+        names = [name for name in names if name in chosen or name in axes.data.features]
+        axes = shared.on(table, observed, names, Notes())
     axes.data.features = with_special(axes.data.features, statements)
     threads = threads_for(n_jobs, len(observed.y), len(names))
     return Setting(

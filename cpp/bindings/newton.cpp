@@ -135,6 +135,7 @@ void bind_rounds(py::module_& module) {
       .def_readonly("test_risk", &RefitResult::test_risk)
       .def_readonly("inverses", &RefitResult::inverses);
 
+  module.def("drawn_in", drawn_in, "positions"_a);
   module.def("additive_part", additive_part, "gram"_a, "inner"_a, "surfaces"_a);
   module.def(
       "run_rounds",

@@ -192,14 +192,20 @@ std::pair<Matrix, Matrix> FoldRows::derivatives(const Matrix& coefficients, Inde
 }
 
 std::vector<Banded> FoldRows::grams(const Matrix& coefficients, bool by_score) {
-  Matrix curvature = derivatives(coefficients, length(folds_) - 1).second;
+  Matrix descent, curvature;
+  std::tie(descent, curvature) = derivatives(coefficients, length(folds_) - 1);
   if (!by_score && score_count_ > 1) curvature = Vector(curvature.rowwise().mean());
-  // Rows that are fitted with near certainty must still hold a curve where it is.
-  constexpr double least_share = 0.02;
-  const Targets& targets = folds_.back().loss->targets();
-  if (by_score && folds_.back().loss->traits().scaled_gradient) {
-    const Vector shares = least_share * targets.all_weights() / targets.total_weight();
-    for (auto own : curvature.colwise()) own = own.cwiseMax(own.sum() * shares);
+  // Where a fit is nearly certain the curvature vanishes. Such rows must still hold a curve where
+  // it is, and one that proves the fit wrong must not ask for an endless step.
+  constexpr double least_share = 0.02, longest_step = 5;
+  const Loss& loss = *folds_.back().loss;
+  const bool vanishes = by_score && loss.traits().scaled_gradient && !loss.traits().quadratic;
+  for (Index k = 0; vanishes && k < score_count_; ++k) {
+    const auto pulls = descent.col(k).cwiseAbs();
+    const Vector shares =
+        (least_share / loss.targets().total_weight() * loss.targets().all_weights())
+            .cwiseMax(pulls / std::max(longest_step * pulls.sum(), 1e-300));
+    curvature.col(k) = curvature.col(k).cwiseMax(curvature.col(k).sum() * shares);
   }
   const Index count = stack_.count();
   std::vector<Banded> grams(count * curvature.cols());

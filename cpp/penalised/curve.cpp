@@ -228,18 +228,6 @@ class CurveSmoother : public Smoother {
   std::vector<Choice> choices_;
 };
 
-/// The positions with any long tail drawn in like a logarithm, or nothing if there is none.
-std::optional<Vector> drawn_in(const Vector& at) {
-  constexpr double long_tail = 2.5;  // in widths of the middle half of the knots
-  const Index size = at.size();
-  const double low = at[size / 4], high = at[3 * size / 4], reach = long_tail * (high - low);
-  const bool left = low - at[0] > reach, right = at[size - 1] - high > reach;
-  if (size < 6 || !(left || right)) return std::nullopt;
-  const double centre = !left ? at[0] : !right ? at[size - 1] : at[size / 2];
-  const double unit = !left ? low - centre : !right ? centre - high : (high - low) / 2;
-  return ((at.array() - centre) / unit).asinh().matrix();
-}
-
 /// A straight line follows a long tail if the effect is linear, and fails badly if it is not. So
 /// the curve is also tried on a scale that has no such tail.
 class EitherScale : public Smoother {
@@ -261,13 +249,25 @@ class EitherScale : public Smoother {
   }
 
  private:
-  static constexpr double caution = 1;
+  static constexpr double caution = 2;  // log likelihood that the plain scale must gain
 
   std::array<std::unique_ptr<Smoother>, 2> scales_;
   std::vector<int> chosen_;
 };
 
 }  // namespace
+
+std::optional<Vector> drawn_in(const Vector& at) {
+  constexpr double long_tail = 2.5;  // in widths of the middle half of the knots
+  const Index size = at.size();
+  if (size < 6) return std::nullopt;
+  const double low = at[size / 4], high = at[3 * size / 4], reach = long_tail * (high - low);
+  const bool left = low - at[0] > reach, right = at[size - 1] - high > reach;
+  if (!(left || right)) return std::nullopt;
+  const double centre = !left ? at[0] : !right ? at[size - 1] : at[size / 2];
+  const double unit = !left ? low - centre : !right ? centre - high : (high - low) / 2;
+  return ((at.array() - centre) / unit).asinh().matrix();
+}
 
 std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
                                          const Vector& counts, const SmoothingOptions& options) {

@@ -97,8 +97,10 @@ class BaselearnerLadder(Baselearner):
         if self.monotone:
             ladder = _core.Ladder(dfs, finish=_bend_penalty(at, size))
         else:
+            # Boosting cannot tell whether a line holds in a long tail. The finish can.
+            along = at if (drawn_in := _core.drawn_in(at)) is None else drawn_in
             line = np.zeros((size, 2))
-            line[:, 0], line[: len(at), 1] = 1, (at - at[len(at) // 2]) / (at[-1] - at[0])
+            line[:, 0], line[: len(at), 1] = 1, (along - along[len(at) // 2]) / np.ptp(along)
             mass = axis.shape.mean[: len(at)]
             line[len(at) :, 1] = mass @ line[: len(at), 1] / max(mass.sum(), 1e-12)
             ladder = _core.Ladder(dfs, line, at, droppable=True)
@@ -118,11 +120,14 @@ def side_penalty(feature: Feature, axis: _core.Axis) -> _core.Banded:
 
 
 def product_spec(
-    penalties: Sequence[_core.Banded], dfs: Sequence[float], shape: Floats | None = None
+    penalties: Sequence[_core.Banded],
+    dfs: Sequence[float],
+    shape: Floats | None = None,
+    seen: int | None = None,
 ) -> _core.LearnerSpec:
-    """Smooth surfaces and, given a `shape`, any multiple of it."""
+    """Smooth surfaces and, given a `shape`, any multiple of it. `seen` functions have rows."""
     penalty = reduce(_core.tensor_penalty, penalties)
     size = penalty.band.shape[1]
-    usable = [df for df in dfs if df < 0.8 * size] or [0.95 * size]
+    usable = [df for df in dfs if df < 0.8 * (seen or size)] or [0.95 * (seen or size)]
     plain = np.empty((0, 0)) if shape is None else np.array([np.ones(size), shape]).T
     return _core.LearnerSpec(penalty).tuned(_core.Ladder(usable, plain))

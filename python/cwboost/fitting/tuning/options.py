@@ -50,10 +50,13 @@ class Finishing:
     most_steps: int = 12
     most_active: int = 64
     tolerance: float = 0.3
-    #: The boosted curves stay only if held-out rows prefer them by so many standard errors.
-    benefit_of_doubt: float = 1.0
-    #: Or by this share of the risk that the fit has removed, as far rows inflate an error.
-    most_doubt: float = 0.02
+    #: The boosted curves stay if held-out rows prefer them by so many standard errors. Far rows
+    #: inflate an error, so they stay too if they gain more than some log likelihood: a little for
+    #: each row, and a sum that small tables get only in part.
+    benefit_of_doubt: float = 2.5
+    doubt_per_row: float = 0.002
+    doubt: float = 8
+    doubt_rows: float = 400
     #: With more features than this for each row, only those that boosting selected are offered.
     features_per_row: float = 0.05
 
@@ -73,6 +76,7 @@ class Products:
     most: int
     rows_for_each: float
     least_rows: int = 0
+    least_knots: int = 4
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,8 @@ class Interacting:
     most_leading: int = 40
     rows_per_leading: float = 40
     most_by_lines: int = 1000
+    #: The squared values, summed over rows, that a function of a product needs to count as seen.
+    least_support: float = 1
     #: So many triples are screened for each that may be taken.
     triples_screened: int = 6
     #: How far below the highest normal score that noise would give a pair still gets a trial.
@@ -93,7 +99,7 @@ class Interacting:
     few: int = 6
     #: In standard errors: the held-out gain that interactions need, and the loss that is borne to
     #: have fewer.
-    least_gain: float = 1.0
+    least_gain: float = 1.3
     pruning: float = 0.5
     #: Nor does less than this share of what all interactions gain count.
     least_share: float = 0.01
@@ -105,7 +111,7 @@ class Interacting:
 @dataclass(frozen=True)
 class Options:
     resolution: Resolution = Resolution()
-    boosting: Boosting = Boosting()
+    boosting: Boosting = Boosting(parsimony=1.3)
     finishing: Finishing = Finishing()
     interacting: Interacting = Interacting()
     #: The rows that tell how directions overlap, and those that screen and compare.
@@ -121,9 +127,8 @@ class Options:
     far_share: float = 0.01
     far_rank: int = 5
     clear_gain: float = 2
-    x_order: str = "A"
-    x_bag: bool = False
-    x_joint: bool = False
+    #: A fit that leaves this share of the held-out risk is exact, and more would fit rounding.
+    exact_share: float = 1e-8
 
 
 DEFAULTS = Options()

@@ -15,9 +15,9 @@ from cwboost.fitting.tuning.screening import Screen
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.learners.base import Plan
 
-#: Cells of a triple that hold no rows count this much as if its features were independent, or its
-#: pairs could take any value there.
-EMPTY_CELL_SHARE = 1e-4
+#: So much weight is spread evenly over a triple's cells, or its pairs could take any value in those
+#: that hold no rows.
+EMPTY_CELL_SHARE = 1e-3
 
 
 def _pair_parts(plan: Plan, gram: _core.Banded, values: Floats) -> tuple[Floats, list[Floats]]:
@@ -31,11 +31,8 @@ def _pair_parts(plan: Plan, gram: _core.Banded, values: Floats) -> tuple[Floats,
         for pair in combinations(range(3), 2)
     ]
     spread = np.hstack(spreads)
-    independent = reduce(np.kron, [part.axis.shape.mean + 1e-6 for part in plan.inputs])
-    weighted = (
-        gram.times(spread) / gram.times(np.ones((plan.size, 1))).sum()
-        + EMPTY_CELL_SHARE * independent[:, None] * spread
-    )
+    mass = gram.times(np.ones((plan.size, 1))).sum()
+    weighted = gram.times(spread) / mass + EMPTY_CELL_SHARE / plan.size * spread
     normal = spread.T @ weighted
     # Main effects lie in two of the pairs each, and a slight ridge shares them out.
     normal[np.diag_indices_from(normal)] *= 1 + 1e-9

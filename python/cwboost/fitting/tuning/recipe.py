@@ -95,16 +95,11 @@ class Recipe:
             plans = [plan for plan in plans if plan in stage.effects or not plan.spec.droppable]
             priorities = {p: solver.folds_with(stage, p) for p in plans if p.spec.droppable}
         finished = solver.refit(stage, plans, options, solver.dispersion(stage), priorities)[0]
-        lost, gained = (
-            finished.test_risk - stage.test_risk,
-            stage.before[0].test_risk - stage.test_risk,
-        )
-        small = lost <= max(options.most_doubt * gained, 2 * solver.dispersion(stage))
-        return (
-            finished
-            if small and solver.advantage(stage, finished) <= options.benefit_of_doubt
-            else stage
-        )
+        lost = (finished.test_risk - stage.test_risk) / solver.dispersion(stage)
+        rows = solver.source.test_weight
+        bearable = options.doubt * min(rows / options.doubt_rows, 1) + options.doubt_per_row * rows
+        close = lost <= bearable and solver.advantage(stage, finished) <= options.benefit_of_doubt
+        return finished if close else stage
 
     def _interacting(self) -> dict[str, Plan]:
         """The main effects that can take what an interaction has of them."""
@@ -148,6 +143,8 @@ class Recipe:
     def _fitted(self, start: Stage) -> Stage:
         solver, options, statements = self.solver, self._options, self._statements
         boosted = solver.boost(start, self.mains, options.boosting)
+        if 0 <= boosted.test_risk < options.exact_share * start.test_risk:
+            return boosted
         if solver.loss.has_dispersion:  # the rounds past the best one have moved it
             solver.source.sums([], boosted.effects).adapt(
                 np.empty((0, solver.sample.columns)), 0, True
@@ -158,26 +155,8 @@ class Recipe:
         screen = Screen(solver, self._axes, self._interacting(), excluded, options.interacting)
         search = Search(solver, screen, self.mains, options.interacting)
         if len(screen.mains) > 1 and (joint := search.run(stage, statements)) is not stage:
-            if options.x_joint:
-                pri = {p: solver.folds_with(joint, p) for p in search.interactions(joint)}
-                trial = solver.refit(
-                    joint, [*self.mains, *pri], options.finishing, solver.dispersion(joint), pri
-                )[0]
-                joint = min(trial, joint, key=lambda s: s.test_risk)
-            if "B" in options.x_order:
-                joint = self._finished(joint, self.mains)
             joint = purified(solver, screen, joint, search.interactions(joint))
-            if "A" in options.x_order:
-                joint = self._finished(joint, self.mains)
-            stage = replace(joint, before=[*stage.before, stage])
-        if options.x_bag:
-            stage = replace(
-                stage,
-                effects={
-                    p: np.tile(v.reshape(len(v), solver.folds, -1).mean(axis=1), solver.folds)
-                    for p, v in stage.effects.items()
-                },
-            )
+            stage = replace(self._finished(joint, self.mains), before=[*stage.before, stage])
         return stage
 
     def _levelled(self, stage: Stage) -> Stage:

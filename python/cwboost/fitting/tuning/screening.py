@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import prod
+from operator import itemgetter
 
 import numpy as np
 
@@ -43,33 +44,35 @@ class Screen:
         self._solver, self._axes, self.mains, self._options = solver, axes, mains, options
         self._excluded = [set(group) for group in excluded]
         self._plans: dict[frozenset[str], Plan] = {}
+        self._knots = {
+            order: int(
+                np.clip(
+                    own.knot_share * solver.source.rows**own.growth, own.least_knots, own.most_knots
+                )
+            )
+            for order, own in ((2, options.pairs), (3, options.triples))
+        }
+        self._made: dict[tuple[str, int], tuple[tuple[bool, bool, int], Side]] = {}
 
     def _products(self, order: int) -> Products:
         return self._options.pairs if order == 2 else self._options.triples
 
-    def _knots(self, order: int) -> int:
-        own = self._products(order)
-        return int(
-            np.clip(own.knot_share * self._solver.source.rows**own.growth, 4, own.most_knots)
-        )
-
     def _sides(self, group: Group, knots: int) -> list[Side]:
         """Factors go outside, and else the longer axes, to keep the Gram matrix's band narrow."""
-        sides = self._axes.sides([self.mains[name] for name in group], knots)
-        return sorted(
-            sides,
-            key=lambda s: (
-                s.input.axis.shape.cyclic is False,
-                is_levels(s.input.axis),
-                s.input.axis.size,
-            ),
-            reverse=True,
+        for name in group:
+            if (name, knots) not in self._made:
+                (side,) = self._axes.sides([self.mains[name]], knots)
+                axis = side.input.axis
+                self._made[name, knots] = (not axis.shape.cyclic, is_levels(axis), axis.size), side
+        ranked = sorted(
+            (self._made[name, knots] for name in group), key=itemgetter(0), reverse=True
         )
+        return [side for _, side in ranked]
 
     def allowed(self, group: Group) -> bool:
         features = [self._axes.feature(name) for name in group]
         size = prod(
-            len(f.level_names) if f.is_factor else self._knots(len(group)) for f in features
+            len(f.level_names) if f.is_factor else self._knots[len(group)] for f in features
         )
         fits = size <= self._products(len(group)).most_coefficients
         return fits and not any(banned.issubset(group) for banned in self._excluded)
@@ -99,28 +102,23 @@ class Screen:
         shapes: dict[Side, Floats] = {}
         plans = []
         for group in groups:
-            own, knots = self._products(len(group)), self._knots(len(group))
+            own, knots = self._products(len(group)), self._knots[len(group)]
             sides = self._sides(group, min(knots, own.screening_knots) if screening else knots)
             design, shape = _core.Design(*(side.margin for side in sides)), None
             if len(sides) == 2 and self._solver.sample.scores == 1:
                 # Where effects multiply, this one coefficient does the work of a whole surface.
                 shapes.update((s, self._shape(s, stage)) for s in sides if s not in shapes)
-                shape = np.outer(shapes[sides[0]], shapes[sides[1]]).ravel()
-                if not screening:
-                    shape = self._within_rows(shape, design)
-            spec = product_spec(
-                [s.penalty for s in sides], own.screening_dfs if screening else own.dfs, shape
-            )
+                shape = (shapes[sides[0]][:, None] * shapes[sides[1]]).ravel()
+            dfs, usable = own.screening_dfs, design.size
+            if not screening:
+                # Dependent features leave corners empty, where nothing may go beyond what is seen.
+                support = design.gram(self._solver.sample.observed.weights).band[0]
+                seen = support >= min(self._options.least_support, support.max())
+                shape = None if shape is None else shape.clip(shape[seen].min(), shape[seen].max())
+                dfs, usable = own.dfs, max(np.count_nonzero(seen), 2)
+            spec = product_spec([side.penalty for side in sides], dfs, shape, usable)
             plans.append(Plan("interaction", tuple(s.input for s in sides), design, spec))
         return plans
-
-    def _within_rows(self, shape: Floats, design: _core.Design) -> Floats:
-        """Dependent features leave corners empty, where a product would go beyond all that is seen."""
-        mass = design.gram(self._solver.sample.observed.weights).times(np.ones((len(shape), 1)))[
-            :, 0
-        ]
-        seen = shape[mass >= min(1, mass.max())]
-        return shape.clip(seen.min(), seen.max())
 
     def plans(self, groups: Sequence[Group], stage: Stage) -> list[Plan]:
         """The terms to fit. A group has the same one whenever it is asked for."""

@@ -34,7 +34,8 @@ class Stage:
 
 def _dispersion(descent: Floats, curvature: Floats) -> float:
     squares = np.square(descent).sum()
-    return max(float(squares / max(curvature.sum(), 1e-300)), 1e-300) if squares else 1e-300
+    with np.errstate(over="ignore"):  # a loss smoothed over no width is infinitely curved
+        return max(float(squares / max(curvature.sum(), 1e-300)), 1e-300)
 
 
 class Solver:

@@ -182,9 +182,13 @@ def test_groups_are_held_out_whole():
     group = rng.integers(40, size=800)
     frame = pd.DataFrame({"id": group.astype(str), "y": rng.normal(size=40)[group]})
     lazy = split(frame)
-    assert CWBoostRegressor().fit(lazy[["id"]], lazy.y).score(frame[["id"]], frame.y) > 0.95
-    grouped = CWBoostRegressor().fit(lazy[["id"]], lazy.y, groups=lazy.id)
-    assert grouped.score(frame[["id"]], frame.y) < 0.5  # one group tells nothing about another
+    by_row, by_group = (
+        CWBoostRegressor().fit(lazy[["id"]], lazy.y, groups=groups).model_.get_logger_data()
+        for groups in (None, lazy.id)
+    )
+    constant_risk = frame.y.var() / 2
+    assert by_row.cv_risk.iloc[-1] < 0.05 * constant_risk
+    assert by_group.cv_risk.min() > 0.95 * constant_risk  # one group tells nothing about another
 
 
 @pytest.mark.parametrize("rows", [1, 3])

@@ -77,17 +77,17 @@ def test_warnings_of_lazy_predictions_reach_the_client(client):
 def test_losing_a_worker_changes_nothing(client, monkeypatch):
     frame = simulate(2000)
     undisturbed = fit(frame, 4, interactions=0)
-    slopes, calls, pids = source._Sums.slopes, [], client.run(os.getpid)
+    total, calls, pids = source.DaskSource.total, [], client.run(os.getpid)
 
-    def kill_in_the_fourth_round(sums, coefficients):
-        calls.append(coefficients)
+    def kill_at_the_fifth_sum(*arguments):
+        calls.append(arguments)
         if len(calls) == 5:
             holder, keys = max(client.has_what().items(), key=lambda item: len(item[1]))
             assert keys
             os.kill(pids[holder], signal.SIGKILL)
-        return slopes(sums, coefficients)
+        return total(*arguments)
 
-    monkeypatch.setattr(source._Sums, "slopes", kill_in_the_fourth_round)
+    monkeypatch.setattr(source.DaskSource, "total", kill_at_the_fifth_sum)
     disturbed = fit(frame, 4, interactions=0)
     assert len(calls) > 5
     assert not set(pids.values()) <= set(client.run(os.getpid).values())

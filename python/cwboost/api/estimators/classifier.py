@@ -45,9 +45,9 @@ class CWBoostClassifier(ClassifierMixin, SelfTuning):  # type: ignore[misc]
         By default binomial for two classes, and multinomial for more.
     class_weight
         Multiplies the weights of each class: a dict by label, or `"balanced"` for equal totals.
-    terms, mandatory, offset, special, fixed, monotone, interactions, exclude_interactions, max_order
+    terms, mandatory, offset, special, fixed, monotone, interactions, exclude_interactions
         As for `CWBoostRegressor`.
-    cv, n_jobs, random_state
+    max_order, cv, n_jobs, random_state
         As for `CWBoostRegressor`. A number of folds is stratified by class.
 
     Attributes
@@ -107,7 +107,8 @@ class CWBoostClassifier(ClassifierMixin, SelfTuning):  # type: ignore[misc]
         loss = as_loss(self.loss)
         if loss.target_kind != "classes":
             raise ValueError(
-                f'CWBoostClassifier needs the loss "binomial", "multinomial" or "ordinal", not {loss!r}.'
+                'CWBoostClassifier needs the loss "binomial", "multinomial" or "ordinal", '
+                f"not {loss!r}."
             )
         return loss
 

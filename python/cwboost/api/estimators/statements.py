@@ -83,9 +83,9 @@ def plain_arguments(estimator: Any, resolve: Resolver) -> dict[str, Any]:
     return side_columns | {
         "terms": terms,
         "mandatory": [
-            own
+            plain
             for name in _items(estimator.mandatory)
-            if (own := resolve(name, "mandatory feature")) is not None
+            if (plain := resolve(name, "mandatory feature")) is not None
         ],
         "monotone": by_name("monotone", '{"dose": 1}'),
         "special": by_name("special", '{"score": [-999]}'),
@@ -150,8 +150,8 @@ def _refuse_contradictions(stated: Statements, reserved: Mapping[str, str | None
             )
         if others := set(group) & set().union(*stated.terms) - whole_terms:
             raise ValueError(
-                f"The interaction {listed(group)} has {listed(sorted(others))}, whose term is monotone "
-                "or has several features. State it in terms, with BaselearnerTensor."
+                f"The interaction {listed(group)} has {listed(sorted(others))}, whose term is "
+                "monotone or has several features. State it in terms, with BaselearnerTensor."
             )
 
 

@@ -39,7 +39,7 @@ class Statements:
 
     @property
     def named(self) -> set[str]:
-        """The features that are fitted in another way than by default, or in a stated interaction."""
+        """The features that are not fitted as by default, or are in a stated interaction."""
         groups = [
             *self.terms,
             *(self.interactions if isinstance(self.interactions, Sequence) else ()),
@@ -61,7 +61,12 @@ def with_special(features: Mapping[str, Feature], statements: Statements) -> dic
 
 def stated_plans(data: TrainingFeatures, statements: Statements) -> list[Plan]:
     """The terms that replace automatic ones."""
-    lines = {(name,): BaselearnerPolynomial() for name in statements.mandatory}
+    lines: dict[Group, Baselearner] = {(n,): BaselearnerPolynomial() for n in statements.mandatory}
+    if idle := sorted(statements.fixed.keys() - data.features.keys()):
+        raise ValueError(
+            f"fixed needs columns that are features in the training rows, but {listed(idle)} are "
+            "constant or identifiers there. Give their effects in an offset column."
+        )
     plans = []
     for group, learner in {**lines, **statements.terms}.items():
         needed = [data.table.resolve(name, "feature") for name in learner.other_features]
@@ -75,6 +80,12 @@ def stated_plans(data: TrainingFeatures, statements: Statements) -> list[Plan]:
                 f"terms needs base-learners with a design, but {listed(group)} has "
                 f"{type(learner).__name__}. Use Compboost for that."
             )
+        transformed = {n for part in plan.inputs if part.transform for n in part.features}
+        if coded := sorted(transformed & statements.special.keys()):
+            raise ValueError(
+                f"{listed(coded)} cannot be in special, as this {type(learner).__name__} would "
+                "read the codes as numbers. Replace them by missing values."
+            )
         if plan.spec.by_level:
             plan.spec = _core.LearnerSpec()
         if (free := learner.unpenalised_df(plan)) is not None:
@@ -82,6 +93,36 @@ def stated_plans(data: TrainingFeatures, statements: Statements) -> list[Plan]:
         plan.mandatory = not set(group).isdisjoint(statements.mandatory)
         plans.append(plan)
     return plans
+
+
+def _fixed_levels(feature: Feature, effects: Mapping[Any, float], what: str) -> Floats:
+    missing = feature.level_names[len(feature.levels) :]
+    by_label = {
+        missing[0] if missing and pd.isna(key) else label_of(key): effect
+        for key, effect in effects.items()
+    }
+    for label in by_label.keys() - feature.level_names:
+        raise unknown(f"level in {what}", label, feature.level_names)
+    if absent := [label for label in feature.level_names if label not in by_label]:
+        raise ValueError(f"{what} lacks the levels {listed(absent)}. Give each an effect.")
+    return np.array([by_label[label] for label in feature.level_names])
+
+
+def _fixed_points(feature: Feature, effects: Mapping[Any, float], what: str) -> pd.Series[float]:
+    """The effects by rising value, and last any of being missing."""
+    values = feature.read(pd.Series(list(effects)), Notes())
+    missing = np.isnan(values)
+    points: pd.Series[float] = pd.Series(list(effects.values()), values).sort_index()
+    if (
+        (~missing).sum() < 2
+        or points.index.has_duplicates
+        or (feature.missing and not missing.any())
+    ):
+        raise ValueError(
+            f"{what} must map two or more different values to their effects, and None too if some "
+            "are missing; or be one number, a slope."
+        )
+    return points
 
 
 def fixed_effect(
@@ -95,37 +136,13 @@ def fixed_effect(
         (plan,) = BaselearnerPolynomial(intercept=False).plan(data, [(name,)])
         axis = plan.inputs[0].axis
         return plan, np.pad([number(what, given) * axis.shape.scale], (0, axis.size - 1))
-    effects = [number(f"Each effect of {what}", value) for value in given.values()]
+    effects = {key: number(f"Each effect of {what}", value) for key, value in given.items()}
     if feature.is_factor:
-        missing = feature.level_names[len(feature.levels) :]
-        by_label = dict(
-            zip(
-                (missing[0] if missing and pd.isna(key) else label_of(key) for key in given),
-                effects,
-                strict=True,
-            )
-        )
-        for label in by_label.keys() - feature.level_names:
-            raise unknown(f"level in {what}", label, feature.level_names)
-        if absent := [label for label in feature.level_names if label not in by_label]:
-            raise ValueError(f"{what} lacks the levels {listed(absent)}. Give each an effect.")
         (margin,) = data.margins([name], BROKEN_LINE)
-        return Plan.on("category", name, margin, _core.LearnerSpec()), np.array(
-            [by_label[label] for label in feature.level_names]
-        )
-    points = pd.Series(effects, feature.read(pd.Series(list(given)), Notes())).sort_index()
-    curve = points[points.index.notna()]
-    if (
-        len(curve) < 2
-        or points.index.has_duplicates
-        or (feature.missing and len(curve) == len(points))
-    ):
-        raise ValueError(
-            f"{what} must map two or more different values to their effects, and None too if some "
-            "are missing; or be one number, a slope."
-        )
-    shape = _core.AxisShape(_core.AxisKind.spline, 1, breaks=curve.index.tolist())
+        plan = Plan.on("category", name, margin, _core.LearnerSpec())
+        return plan, _fixed_levels(feature, effects, what)
+    points = _fixed_points(feature, effects, what)
+    shape = _core.AxisShape(_core.AxisKind.spline, 1, breaks=points.index.dropna().tolist())
     (margin,) = data.margins([name], shape, _core.KnotRule.given)
-    return Plan.on("spline", name, margin, _core.LearnerSpec()), points.to_numpy()[
-        : margin.axis.size
-    ]
+    plan = Plan.on("spline", name, margin, _core.LearnerSpec())
+    return plan, points.to_numpy(np.float64)[: plan.size]

@@ -17,7 +17,7 @@ from statistics import geometric_mean
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
-from scipy.sparse import random_array
+from scipy.sparse import csr_matrix, random_array
 from sklearn.metrics import log_loss, mean_squared_error, r2_score
 
 from cwboost import CWBoostClassifier, CWBoostRegressor
@@ -58,7 +58,7 @@ def one_hot(rng):
 
 def sparse(rng):
     X = random_array((50_000 + TEST_ROWS, 20_000), density=1e-3, format="csr", random_state=rng)
-    return X, 5 * X[:, :TRUE_COLUMNS].sum(axis=1) + rng.normal(0, 0.1, X.shape[0])
+    return csr_matrix(X), 5 * X[:, :TRUE_COLUMNS].sum(axis=1) + rng.normal(0, 0.1, X.shape[0])
 
 
 CASES = {

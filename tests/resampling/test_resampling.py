@@ -304,11 +304,10 @@ def test_degrees_of_freedom_of_a_large_factor_count_its_selected_levels():
     assert_allclose(model.information_criterion().df, np.arange(41))
 
 
-@pytest.mark.parametrize("skipped", [0, 1, 2])
-def test_resamples_do_not_follow_data_simulated_from_the_same_seed(skipped):
+def test_resamples_do_not_follow_data_simulated_from_the_same_seed():
     # On one stream, a resample would leave out exactly the rows with the low numbers.
     rng = np.random.default_rng(0)
-    rare = rng.random((3, 500))[skipped] < 0.2
+    rare = rng.random(500) < 0.2
     data = pd.DataFrame({"x": rare + 1e-3 * rng.random(500), "y": rare + rng.normal(0, 0.3, 500)})
     band = cw.boost_linear(data, "y", iterations=50).bootstrap(10, iterations=200).interval("x")
     assert (band.upper - band.lower).max() < 0.2

@@ -81,9 +81,10 @@ def _within_folds(copies: Integers, observed: Observed, folds: Folds, groups: An
     """The user's groups and splits stand, so only copies that they treat alike are one row."""
     rows = np.arange(len(copies))
     trains = [np.round(weights / observed.all_weights) for weights in folds.weights]
-    tests = [1.0 * np.isin(rows, test) for test in folds.tests]
-    labels = [] if groups is None else [1.0 * group_codes(groups, observed.kept)]
-    return pd.factorize(row_hashes([1.0 * copies, *labels, *trains, *tests]))[0]
+    tests = [np.isin(rows, test) for test in folds.tests]
+    labels = [] if groups is None else [group_codes(groups, observed.kept)]
+    marks: list[Any] = [copies, *labels, *trains, *tests]
+    return pd.factorize(row_hashes(mark.astype(float) for mark in marks))[0]
 
 
 def in_memory(

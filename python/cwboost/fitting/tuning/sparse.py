@@ -77,7 +77,8 @@ def _residuals(blocks: Sequence[csc_array[Any]], targets: Floats, weights: Float
     design.data *= roots[design.indices]
     design.data /= np.repeat(np.sqrt(design.power(2).sum(axis=0)), np.diff(design.indptr))
     fits = [design @ lsqr(design, roots * own, iter_lim=ITERATIONS)[0] for own in targets.T]
-    return targets - np.column_stack(fits) / roots[:, None]
+    residuals: Floats = targets - np.column_stack(fits) / roots[:, None]
+    return residuals
 
 
 class _ScoreTests:

@@ -145,4 +145,4 @@ def fixed_effect(
     shape = _core.AxisShape(_core.AxisKind.spline, 1, breaks=points.index.dropna().tolist())
     (margin,) = data.margins([name], shape, _core.KnotRule.given)
     plan = Plan.on("spline", name, margin, _core.LearnerSpec())
-    return plan, points.to_numpy(np.float64)[: plan.size]
+    return plan, np.asarray(points, np.float64)[: plan.size]

@@ -100,12 +100,14 @@ def test_the_path_with_pairs_adds_up(rng, cv):
     y = additive(X) + 6 * X.c * X.d + rng.normal(0, 0.2, 500)
     model = CWBoostRegressor(cv=cv).fit(X, y).model_
     risk, held_out = model.get_inbag_risk(), model.get_logger_data().cv_risk
-    assert model.get_feature_importance().sum() == pytest.approx(risk[0] - risk[-1], rel=0.01)
+    terms, errors = model.predict_terms(X), model.predict(X) - y
+    for name, importance in model.get_feature_importance().items():
+        rise = np.mean((errors - terms[name]) ** 2 - errors**2) / 2
+        assert importance == pytest.approx(max(rise, 0), abs=1e-10)
     assert held_out.idxmin() == len(held_out) - 1
     for iteration, own in enumerate(risk):
-        # The mean of the folds fits all rows about as well as each fits its own.
         errors = model.train(iteration).predict(X) - y
-        assert np.mean(errors**2) / 2 == pytest.approx(own, rel=0.1)
+        assert np.mean(errors**2) / 2 == pytest.approx(own)
 
 
 def test_interactions_can_be_counted_or_named(rng):
@@ -187,6 +189,7 @@ def test_groups_keep_repeated_rows_from_being_memorised(rng, cv):
     X, noise = features(rng, 150), rng.normal(size=150)
     groups = np.repeat(np.arange(150), 8)
     X, y = X.iloc[groups].reset_index(drop=True), noise[groups]
+    X += rng.normal(0, 1e-6, X.shape)  # or they would be copies, which need no groups
     new = features(rng)  # the truth is zero everywhere, so any variance here is error
     assert CWBoostRegressor().fit(X, y).predict(new).var() > 0.3
     assert CWBoostRegressor(cv=cv).fit(X, y, groups=groups).predict(new).var() < 0.05

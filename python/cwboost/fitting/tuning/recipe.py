@@ -21,7 +21,7 @@ from cwboost.learners.base import Plan
 from cwboost.learners.ladder import BaselearnerLadder
 
 #: Mandatory terms and the intercept are fitted to their optimum.
-TO_THE_OPTIMUM = Finishing(tunings=1, most_steps=50, tolerance=1e-10)
+TO_THE_OPTIMUM = Finishing(tunings=1, most_steps=50, tolerance=1e-20)
 
 
 def main_plans(axes: Axes, statements: Statements, rows: int, options: Resolution) -> list[Plan]:

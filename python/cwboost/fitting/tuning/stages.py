@@ -236,18 +236,16 @@ class Solver:
     def advantage(self, stage: Stage, rival: Stage) -> float:
         """By how many standard errors held-out rows prefer `stage`."""
         (scores, descent, _), (other_scores, other_descent, _) = map(self.held_out, (stage, rival))
-        by_row = np.einsum("ik,ik->i", scores - other_scores, descent + other_descent) / 2
-        weight = self.judge.tested[1].all_weights.sum()
-        error = (
-            by_row.std() * np.sqrt(len(by_row) * self.source.rows / self.judge.rows)
-            if len(by_row) > 1
-            else 0
-        )
-        gain = (
-            (rival.test_risk - stage.test_risk)
-            / self.source.test_weight
-            * weight
-            * self.source.rows
-            / self.judge.rows
-        )
-        return float(gain / error) if error > 0 else float(np.sign(gain)) * 1e9
+        on_the_way = (descent + other_descent) / 2
+        if not self.loss.constant_curvature:
+            # A gradient that keeps its sign dies away about exponentially.
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                decayed = (descent - other_descent) / np.log(descent / other_descent).clip(-50, 50)
+            far_apart = np.abs(descent - other_descent) > np.abs(on_the_way)
+            on_the_way = np.where(far_apart & np.isfinite(decayed), decayed, on_the_way)
+        by_row = np.einsum("ik,ik->i", scores - other_scores, on_the_way)
+        gain = (rival.test_risk - stage.test_risk) / self.source.test_weight
+        if len(by_row) < 2 or not by_row.std() > 0:
+            return float(np.sign(gain) * np.inf) if gain else 0.0
+        rows = len(by_row) * self.source.rows / self.judge.rows
+        return float(gain * self.judge.tested[1].all_weights.mean() * np.sqrt(rows) / by_row.std())

@@ -328,6 +328,7 @@ def test_unknown_columns_get_near_matches(options, monkeypatch):
         ({"fixed": {"area": {"town": 0, "coast": 1}}}, "lacks the levels 'hills'"),
         ({"fixed": {"area": {"town": 0, "coast": 1, "hill": 2}}}, "Did you mean 'hills'"),
         ({"fixed": {"age": {30: 1}}}, "two or more"),
+        ({"fixed": {"age": {30: 1, 60: 2, None: 3}}}, "None just if some are missing"),
         ({"max_order": 4}, "max_order"),
     ],
 )

@@ -113,14 +113,10 @@ def _fixed_points(feature: Feature, effects: Mapping[Any, float], what: str) -> 
     values = feature.read(pd.Series(list(effects)), Notes())
     missing = np.isnan(values)
     points: pd.Series[float] = pd.Series(list(effects.values()), values).sort_index()
-    if (
-        (~missing).sum() < 2
-        or points.index.has_duplicates
-        or (feature.missing and not missing.any())
-    ):
+    if (~missing).sum() < 2 or points.index.has_duplicates or feature.missing != missing.any():
         raise ValueError(
-            f"{what} must map two or more different values to their effects, and None too if some "
-            "are missing; or be one number, a slope."
+            f"{what} must map two or more different values to their effects, and None just if "
+            "some are missing; or be one number, a slope."
         )
     return points
 
@@ -135,7 +131,9 @@ def fixed_effect(
             raise TypeError(f"{what} must map each level to its effect, not be {given!r}.")
         (plan,) = BaselearnerPolynomial(intercept=False).plan(data, [(name,)])
         axis = plan.inputs[0].axis
-        return plan, np.pad([number(what, given) * axis.shape.scale], (0, axis.size - 1))
+        slope = np.zeros(axis.size)
+        slope[0] = number(what, given) * axis.shape.scale
+        return plan, slope
     effects = {key: number(f"Each effect of {what}", value) for key, value in given.items()}
     if feature.is_factor:
         (margin,) = data.margins([name], BROKEN_LINE)

@@ -74,6 +74,13 @@ void bind_sums(py::module_& module) {
            "loss"_a, "targets"_a, "offset"_a, "folds"_a, "threads"_a = 1)
       .def("focus", &FoldRows::focus, "designs"_a, "fixed"_a, "coefficients"_a)
       .def_property_readonly("score_count", &FoldRows::score_count)
+      .def_readwrite("given_floors", &FoldRows::given_floors)
+      .def(
+          "floors",
+          [](FoldRows& rows, const Matrix& coefficients) {
+            return computed(1, [&] { return rows.floors(coefficients); });
+          },
+          "coefficients"_a)
       .def("set_states", &FoldRows::set_states, "states"_a)
       .def(
           "scores",

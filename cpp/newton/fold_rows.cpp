@@ -191,21 +191,34 @@ std::pair<Matrix, Matrix> FoldRows::derivatives(const Matrix& coefficients, Inde
   return {std::move(descent), std::move(curvature)};
 }
 
+/// Where a fit is nearly certain the curvature vanishes. Such rows must still hold a curve where it
+/// is, and one that proves the fit wrong must not ask for an endless step.
+static Matrix floors_of(const Loss& loss, const Matrix& descent, const Matrix& curvature) {
+  constexpr double least_share = 0.02, longest_step = 5;
+  Matrix least(2, curvature.cols());
+  for (Index k = 0; k < least.cols(); ++k) {
+    const double total = curvature.col(k).sum(), pull = descent.col(k).cwiseAbs().sum();
+    least(0, k) = least_share * total / loss.targets().total_weight();
+    least(1, k) = pull > 1e-200 ? total / (longest_step * pull) : 0;
+  }
+  return least;
+}
+
+Matrix FoldRows::floors(const Matrix& coefficients) {
+  const auto [descent, curvature] = derivatives(coefficients, length(folds_) - 1);
+  return floors_of(*folds_.back().loss, descent, curvature);
+}
+
 std::vector<Banded> FoldRows::grams(const Matrix& coefficients, bool by_score) {
   Matrix descent, curvature;
   std::tie(descent, curvature) = derivatives(coefficients, length(folds_) - 1);
   if (!by_score && score_count_ > 1) curvature = Vector(curvature.rowwise().mean());
-  // Where a fit is nearly certain the curvature vanishes. Such rows must still hold a curve where
-  // it is, and one that proves the fit wrong must not ask for an endless step.
-  constexpr double least_share = 0.02, longest_step = 5;
   const Loss& loss = *folds_.back().loss;
-  const bool vanishes = by_score && loss.traits().scaled_gradient && !loss.traits().quadratic;
-  for (Index k = 0; vanishes && k < score_count_; ++k) {
-    const auto pulls = descent.col(k).cwiseAbs();
-    const Vector shares =
-        (least_share / loss.targets().total_weight() * loss.targets().all_weights())
-            .cwiseMax(pulls / std::max(longest_step * pulls.sum(), 1e-300));
-    curvature.col(k) = curvature.col(k).cwiseMax(curvature.col(k).sum() * shares);
+  if (by_score && loss.traits().scaled_gradient && !loss.traits().quadratic) {
+    const Matrix least = given_floors.size() ? given_floors : floors_of(loss, descent, curvature);
+    require(least.rows() == 2 && least.cols() == score_count_, "the floors have the wrong shape");
+    curvature = curvature.cwiseMax(loss.targets().all_weights() * least.row(0))
+                    .cwiseMax(descent.cwiseAbs() * least.row(1).asDiagonal());
   }
   const Index count = stack_.count();
   std::vector<Banded> grams(count * curvature.cols());

@@ -28,6 +28,10 @@ class FoldRows : public RowSums {
   bool adapt(const Matrix& coefficients, double progress, bool for_tests) override;
   Matrix states() const override;
   void set_states(const Matrix& states);
+  /// By score, the least curvature that `grams` allows a unit of weight, and a unit of gradient.
+  Matrix floors(const Matrix& coefficients);
+  /// Those of all rows, if these are only a part.
+  Matrix given_floors;
 
   /// Rows × columns.
   const Matrix& scores(const Matrix& coefficients);

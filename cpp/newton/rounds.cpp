@@ -124,7 +124,8 @@ class Rounds {
       active.resize(options_.most_active);
     }
     for (Index j = 0; j < length(terms_); ++j) {
-      if (terms_[j].mandatory) active.push_back(j);
+      // At its optimum, a term's direction is only rounding error.
+      if (terms_[j].mandatory && (j == 0 || merit(j) > 1e-9 * threshold)) active.push_back(j);
     }
     std::ranges::sort(active);
     return active;

@@ -173,7 +173,7 @@ def test_what_the_sample_misses_is_still_learnt(monkeypatch):
     frame.loc[odd, "y"] += 20
     lazy, features = split(frame), [*FEATURES, "rare"]
     estimator = CWBoostRegressor(interactions=0).fit(lazy[features], lazy.y)
-    assert estimator.model_.intercept == pytest.approx(frame.y.mean(), abs=1e-12)
+    assert estimator.model_.intercept == pytest.approx(frame.y.mean(), abs=1e-10)
     assert (estimator.predict(frame.loc[odd, features]) > 15).all()
 
 

@@ -36,6 +36,15 @@ def _fold_sums(
     return getattr(sums, method)(*arguments)
 
 
+def _floored_grams(
+    focus: Focus, states: Floats, floors: Floats, coefficients: Floats, by_score: bool, shard: Shard
+) -> list[_core.Banded]:
+    sums = shard.sums(focus)
+    sums.set_states(states)
+    sums.given_floors = floors
+    return sums.grams(coefficients, by_score)
+
+
 def _totals(focus: Focus, shard: Shard) -> Floats:
     return totals(shard.observed, shard.sums(focus).scores(focus.coefficients[:0])[:, -1])
 
@@ -84,6 +93,15 @@ class DaskSource:
         states = self.sample.engine.states()
         return self._shards.map(partial(_fold_sums, focus, states, method, arguments)).sum()
 
+    def curved_grams(
+        self, plans: Sequence[Plan], fixed: Effects, coefficients: Floats, by_score: bool
+    ) -> list[_core.Banded]:
+        """`FoldRows.grams`. The sample sets the curvature's floor, so that no partition does."""
+        focus, states = self._focus(plans, fixed), self.sample.engine.states()
+        floors = self.sample.sums(plans, fixed).floors(coefficients)
+        grams = partial(_floored_grams, focus, states, floors, coefficients, by_score)
+        return self._shards.map(grams).sum()
+
     def sums(self, plans: Sequence[Plan], fixed: Effects) -> _core.RowSums:
         return _core.PythonSums(_Sums(self, plans, fixed))
 
@@ -118,6 +136,6 @@ class _Sums:
 
     def __init__(self, source: DaskSource, plans: Sequence[Plan], fixed: Effects) -> None:
         self.slopes = partial(source.total, plans, fixed, "slopes")
-        self.grams = partial(source.total, plans, fixed, "grams")
+        self.grams = partial(source.curved_grams, plans, fixed)
         sample = source.sample.sums(plans, fixed)
         self.adapt, self.states = sample.adapt, sample.states

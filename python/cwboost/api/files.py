@@ -161,7 +161,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> import pandas as pd
     >>> from cwboost import boost_linear
     >>> data = pd.DataFrame({"x": [0, 1, 2, 3], "y": [1, 3, 5, 7]})
-    >>> boost_linear(data, target="y", learning_rate=0.5).save("line.json")
+    >>> boost_linear(data, target="y", learning_rate=0.5, iterations=100).save("line.json")
     >>> load("line.json").predict(pd.DataFrame({"x": [10]})).round(3)
     array([21.])
     """

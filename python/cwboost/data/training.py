@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,9 @@ class TrainingFeatures:
 def _with_codes(shape: _core.AxisShape, feature: Feature) -> _core.AxisShape:
     if not feature.special:
         return shape
-    return _core.AxisShape(*shape.__reduce__()[1][:-1], special=list(feature.special))
+    fields: Any = shape.__reduce__()[1]  # the codes come last
+    coded: Any = (*fields[:-1], list(feature.special))
+    return _core.AxisShape(*coded)
 
 
 def levels_shape(count: int) -> _core.AxisShape:

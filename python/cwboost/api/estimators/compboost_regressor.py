@@ -55,7 +55,7 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
     Examples
     --------
     >>> from cwboost import BaselearnerPolynomial
-    >>> line = CompboostRegressor(BaselearnerPolynomial(), learning_rate=0.5)
+    >>> line = CompboostRegressor(BaselearnerPolynomial(), learning_rate=0.5, iterations=100)
     >>> line.fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(3)
     array([21.])
     """

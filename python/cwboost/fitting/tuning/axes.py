@@ -60,10 +60,8 @@ def transfer(source: _core.Axis, target: _core.Axis) -> Floats:
         np.interp(np.arange(0, len(curve) - 0.99, 1 / 32), np.arange(len(curve)), curve),
         knots[source.curve_size :],
     )
-    fitted: Floats = np.linalg.lstsq(target.evaluate(points), source.evaluate(points), rcond=1e-4)[
-        0
-    ]
-    return fitted
+    fitted = np.linalg.lstsq(target.evaluate(points), source.evaluate(points), rcond=1e-4)[0]
+    return fitted.astype(float)
 
 
 class Axes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cwboost.base.typing import Floats
 from cwboost.fitting.tuning.options import Interacting, Products
-from cwboost.fitting.tuning.screening import Screen, highest_of_noise, top
+from cwboost.fitting.tuning.screening import Marks, Screen, highest_of_noise, top
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.fitting.tuning.statements import Group, Statements
 from cwboost.learners.base import Plan
@@ -31,14 +31,14 @@ class Search:
             plan for plan in stage.effects if plan.kind == "interaction" and plan not in self._mains
         ]
 
-    def _offered(self, stage: Stage, groups: Sequence[Group], marked: Floats) -> Offered:
+    def _offered(self, stage: Stage, groups: Sequence[Group], marked: Marks) -> Offered:
         used = np.flatnonzero(marked.any(axis=1))
-        plans = self._screen.plans([groups[j] for j in used], stage)
+        plans = self._screen.plans([groups[j] for j in used.tolist()], stage)
         return dict(zip(plans, marked[used].astype(float), strict=True))
 
     def _boost(self, stage: Stage, offered: Offered, give_back: float = 0) -> Stage:
-        """Boost these with what is there. Main effects that overfit have also taken what belongs to
-        interactions, so they give some of themselves back, and interactions have the first claim."""
+        """Boost these with what is there. Main effects that overfit have also taken what belongs
+        to interactions, so they give some back, and interactions have the first claim on it."""
         for plan in self.interactions(stage):
             offered[plan] = np.maximum(offered.get(plan, 0), self._solver.folds_with(stage, plan))
         joined = {name for plan in offered for name in plan.features}
@@ -61,7 +61,7 @@ class Search:
             start, [*mains, *offered], self._options.boosting, priorities, 1 + 9 * give_back**2
         )
 
-    def _keeping(self, stage: Stage, plans: Sequence[Plan], kept: Floats) -> Stage:
+    def _keeping(self, stage: Stage, plans: Sequence[Plan], kept: Marks) -> Stage:
         effects = dict(stage.effects)
         for plan, folds in zip(plans, kept, strict=True):
             if folds.any():
@@ -71,13 +71,13 @@ class Search:
         return self._solver.measured(effects, stage)
 
     def _differs(self, better: Stage, worse: Stage, errors: float) -> bool:
-        """Whether held-out rows prefer one by so many standard errors, and by enough to matter."""
+        """Whether held-out rows prefer one by so many standard errors, and enough to matter."""
         gained = self._additive_risk - better.test_risk
         matters = worse.test_risk - better.test_risk > self._options.least_share * gained
         return matters and self._solver.advantage(better, worse) > errors
 
     def _pruned(self, stage: Stage) -> Stage:
-        """The fewest interactions that held-out rows cannot tell from all, each fold's strongest."""
+        """Each fold's strongest interactions: the fewest that held-out rows cannot tell from all."""
         plans = self.interactions(stage)
         if not plans:
             return stage
@@ -154,7 +154,7 @@ class Search:
         wanted, self._additive_risk = statements.interactions, stage.test_risk
         if isinstance(wanted, Sequence):
             groups = [group for group in wanted if self._screen.mains.keys() >= set(group)]
-            offered = self._offered(stage, groups, np.ones((len(groups), self._solver.folds)))
+            offered = self._offered(stage, groups, np.ones((len(groups), self._solver.folds), bool))
             trial = self._boost(stage, offered) if groups else stage
             return trial if trial.test_risk < stage.test_risk else stage
         if wanted == 0 or statements.max_order < 2:

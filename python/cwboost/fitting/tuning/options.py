@@ -81,8 +81,29 @@ class Products:
 
 @dataclass(frozen=True)
 class Interacting:
-    pairs: Products = Products((8, 24, 72), (6, 20), 7, 1 / 2, 1 / 3, 32, 20_000, 72, 10)
-    triples: Products = Products((20, 60), (24,), 4, 1 / 3, 1 / 3, 8, 700, 20, 100, 500)
+    pairs: Products = Products(
+        dfs=(8, 24, 72, 216),
+        screening_dfs=(6, 20),
+        screening_knots=7,
+        growth=1 / 2,
+        knot_share=1 / 3,
+        most_knots=32,
+        most_coefficients=20_000,
+        most=72,
+        rows_for_each=10,
+    )
+    triples: Products = Products(
+        dfs=(20, 60, 180),
+        screening_dfs=(24,),
+        screening_knots=4,
+        growth=1 / 3,
+        knot_share=0.4,
+        most_knots=8,
+        most_coefficients=800,
+        most=30,
+        rows_for_each=100,
+        least_rows=500,
+    )
     boosting: Boosting = Boosting(decay=0.7)
     #: All pairs of the leading features are screened on a grid, and others by their lines alone.
     least_leading: int = 16
@@ -92,7 +113,7 @@ class Interacting:
     #: The squared values, summed over rows, that a function of a product needs to count as seen.
     least_support: float = 1
     #: So many triples are screened for each that may be taken.
-    triples_screened: int = 6
+    triples_screened: int = 4
     #: How far below the highest normal score that noise would give a pair still gets a trial.
     leniency: float = 0.5
     #: If no more pairs than this stand out, they are tried alone first.
@@ -112,6 +133,9 @@ class Interacting:
 class Options:
     resolution: Resolution = Resolution()
     boosting: Boosting = Boosting(parsimony=1.3)
+    #: On few rows boosted curves often stay, and small steps cost little.
+    on_few_rows: Boosting = Boosting(decay=0.75, parsimony=1.3, patience=5)
+    few_rows: int = 5000
     finishing: Finishing = Finishing()
     interacting: Interacting = Interacting()
     #: The rows that tell how directions overlap, and those that screen and compare.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -23,12 +22,10 @@ EMPTY_CELL_SHARE = 1e-3
 def _pair_parts(plan: Plan, gram: _core.Banded, values: Floats) -> tuple[Floats, list[Floats]]:
     """A triple less the nearest sum of three pairs, and those pairs."""
     sizes = [part.axis.size for part in plan.inputs]
+    cells = np.indices(sizes).reshape(3, -1)
     spreads = [
-        reduce(
-            np.kron,
-            [np.eye(size) if j in pair else np.ones((size, 1)) for j, size in enumerate(sizes)],
-        )
-        for pair in combinations(range(3), 2)
+        np.eye(sizes[a] * sizes[b])[cells[a] * sizes[b] + cells[b]]
+        for a, b in combinations(range(3), 2)
     ]
     spread = np.hstack(spreads)
     mass = gram.times(np.ones((plan.size, 1))).sum()

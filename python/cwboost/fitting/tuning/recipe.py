@@ -142,7 +142,8 @@ class Recipe:
 
     def _fitted(self, start: Stage) -> Stage:
         solver, options, statements = self.solver, self._options, self._statements
-        boosted = solver.boost(start, self.mains, options.boosting)
+        few = solver.source.rows < options.few_rows
+        boosted = solver.boost(start, self.mains, options.on_few_rows if few else options.boosting)
         if 0 <= boosted.test_risk < options.exact_share * start.test_risk:
             return boosted
         if solver.loss.has_dispersion:  # the rounds past the best one have moved it
@@ -164,7 +165,7 @@ class Recipe:
         sample = solver.sample
         if solver.loss.estimates != "quantile":
             stage = self._settled(stage, solver.dispersion(stage))
-            if solver.loss.exposure_as is None:
+            if solver.loss.exposure_as is None or solver.loss.target_kind != "number":
                 return stage
             # Counts and amounts must add up to their total, which only Poisson's optimum does.
             observed_total, total = solver.source.totals(stage.effects)

@@ -8,6 +8,7 @@ from math import prod
 from operator import itemgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cwboost import _core
 from cwboost.base.typing import Floats
@@ -19,12 +20,16 @@ from cwboost.learners.base import Plan
 from cwboost.learners.ladder import is_levels, product_spec
 
 
+#: Candidates × folds.
+Marks = NDArray[np.bool_]
+
+
 def highest_of_noise(count: int) -> float:
     """About the highest of so many normal scores."""
     return float(np.sqrt(2 * np.log(count + 1)))
 
 
-def top(scores: Floats, count: int) -> np.ndarray:  # type: ignore[type-arg]
+def top(scores: Floats, count: int) -> Marks:
     """Marks the highest `count` of each column that are finite."""
     ranks = np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0)
     return (ranks < count) & np.isfinite(scores)
@@ -115,7 +120,7 @@ class Screen:
                 support = design.gram(self._solver.sample.observed.weights).band[0]
                 seen = support >= min(self._options.least_support, support.max())
                 shape = None if shape is None else shape.clip(shape[seen].min(), shape[seen].max())
-                dfs, usable = own.dfs, max(np.count_nonzero(seen), 2)
+                dfs, usable = own.dfs, max(int(seen.sum()), 2)
             spec = product_spec([side.penalty for side in sides], dfs, shape, usable)
             plans.append(Plan("interaction", tuple(s.input for s in sides), design, spec))
         return plans
@@ -135,7 +140,7 @@ class Screen:
         shares: Floats = drops / np.maximum(drops.sum(axis=0), 1e-300)
         return shares
 
-    def leading(self, stage: Stage) -> np.ndarray:  # type: ignore[type-arg]
+    def leading(self, stage: Stage) -> Marks:
         """Features × folds: whether it is among those with the strongest main effects."""
         options = self._options
         count = np.clip(
@@ -145,7 +150,7 @@ class Screen:
         )
         return top(self.shares(stage), int(count))
 
-    def _by_lines(self, stage: Stage) -> dict[tuple[int, int], Floats]:
+    def _by_lines(self, stage: Stage) -> dict[tuple[int, int], Marks]:
         """The pairs that stand out by the product of their ranks alone, and in which folds.
 
         That is one matrix product for all pairs, so features with no main effect are not missed.
@@ -187,7 +192,7 @@ class Screen:
         names, leading = list(self.mains), self.leading(stage)
         folds = {
             (a, b): leading[a] & leading[b]
-            for a, b in combinations(np.flatnonzero(leading.any(axis=1)), 2)
+            for a, b in combinations(np.flatnonzero(leading.any(axis=1)).tolist(), 2)
         }
         if not leading.all():
             for pair, marked in self._by_lines(stage).items():

@@ -48,7 +48,7 @@ class Tempering:
 
 def totals(observed: Observed, scores: Floats) -> Floats:
     """The weighted sums of the targets, and of the means that these log means give."""
-    return observed.all_weights @ np.column_stack([observed.y[:, 0], np.exp(scores)])
+    return np.array([observed.all_weights @ own for own in (observed.y[:, 0], np.exp(scores))])
 
 
 class Source(Protocol):
@@ -167,8 +167,8 @@ class Sample:
         return self._designs[plan]
 
     def sums(self, plans: Sequence[Plan], fixed: Effects) -> _core.FoldRows:
-        designs = [[self.design(plan) for plan in own] for own in (plans, fixed)]
-        self.engine.focus(*designs, stacked(fixed, self.columns))
+        free, held = ([self.design(plan) for plan in own] for own in (plans, fixed))
+        self.engine.focus(free, held, stacked(fixed, self.columns))
         return self.engine
 
     def grams(self, plans: Sequence[Plan]) -> list[_core.Banded]:

@@ -102,7 +102,8 @@ class Solver:
 
     def folds_with(self, stage: Stage, plan: Plan) -> Floats:
         """By fold, 1 if it has the term and else 0."""
-        return 1.0 * stage.effects[plan].any(axis=0).reshape(self.folds, -1).any(axis=1)
+        used = stage.effects[plan].any(axis=0).reshape(self.folds, -1)
+        return np.asarray(used.any(axis=1), float)
 
     def measured(self, effects: Effects, like: Stage | None = None) -> Stage:
         """The stage of these effects, with the drops and the history of another."""

@@ -5,6 +5,9 @@
 namespace cwboost {
 namespace {
 
+/// Of the floors: a share of the mean curvature, and a multiple of the mean Newton step.
+constexpr double least_share = 0.02, longest_step = 5;
+
 Blocks blocks_of(Index rows) { return {rows, std::clamp<Index>(rows / 4, 256, cached_rows)}; }
 
 /// This thread's memory for a matrix that is soon dropped.
@@ -194,7 +197,6 @@ std::pair<Matrix, Matrix> FoldRows::derivatives(const Matrix& coefficients, Inde
 /// Where a fit is nearly certain the curvature vanishes. Such rows must still hold a curve where it
 /// is, and one that proves the fit wrong must not ask for an endless step.
 static Matrix floors_of(const Loss& loss, const Matrix& descent, const Matrix& curvature) {
-  constexpr double least_share = 0.02, longest_step = 5;
   Matrix least(2, curvature.cols());
   for (Index k = 0; k < least.cols(); ++k) {
     const double total = curvature.col(k).sum(), pull = descent.col(k).cwiseAbs().sum();
@@ -212,14 +214,20 @@ Matrix FoldRows::floors(const Matrix& coefficients) {
 std::vector<Banded> FoldRows::grams(const Matrix& coefficients, bool by_score) {
   Matrix descent, curvature;
   std::tie(descent, curvature) = derivatives(coefficients, length(folds_) - 1);
-  if (!by_score && score_count_ > 1) curvature = Vector(curvature.rowwise().mean());
   const Loss& loss = *folds_.back().loss;
-  if (by_score && loss.traits().scaled_gradient && !loss.traits().quadratic) {
+  if (!loss.traits().quadratic) {
     const Matrix least = given_floors.size() ? given_floors : floors_of(loss, descent, curvature);
     require(least.rows() == 2 && least.cols() == score_count_, "the floors have the wrong shape");
-    curvature = curvature.cwiseMax(loss.targets().all_weights() * least.row(0))
-                    .cwiseMax(descent.cwiseAbs() * least.row(1).asDiagonal());
+    const Vector weights = loss.targets().all_weights();
+    if (!loss.traits().scaled_gradient) {
+      // This stand-in peaks where a target lies, which would tell a fold of its held-out rows.
+      curvature = weights * least.row(0) / least_share;
+    } else if (by_score) {
+      curvature = curvature.cwiseMax(weights * least.row(0))
+                      .cwiseMax(descent.cwiseAbs() * least.row(1).asDiagonal());
+    }
   }
+  if (!by_score && score_count_ > 1) curvature = Vector(curvature.rowwise().mean());
   const Index count = stack_.count();
   std::vector<Banded> grams(count * curvature.cols());
   parallel_for(length(grams), 2.0 * rows_ + 2000, [&](Index task) {

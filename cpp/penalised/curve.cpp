@@ -41,7 +41,17 @@ class CurveSmoother : public Smoother {
         choices_(folds) {
     const Vector &gaps = trend_.gaps(), &mass = trend_.mass();
     Vector spans = Vector::Zero(size_), steps = spans;
-    for (Index j = 1; j + 1 < size_; ++j) spans[j] = (gaps[j - 1] + gaps[j]) / 2;
+    // A wide gap in a thin tail earns no more freedom than others, or two far rows would bend it.
+    Vector sorted = gaps;
+    std::ranges::sort(sorted);
+    const double widest = 4 * sorted[3 * size_ / 4];
+    for (Index j = 1; j + 1 < size_; ++j) spans[j] = std::min((gaps[j - 1] + gaps[j]) / 2, widest);
+    // Nor does it bend where only a few rows lie beyond, unless rows are few everywhere.
+    const double total = counts_.head(size_).sum();
+    double before = counts_[0];
+    for (Index j = 1; j + 1 < size_ && total > 20 * options.least_rows; before += counts_[j++]) {
+      if (std::min(before, total - before - counts_[j]) < options.least_rows) spans[j] = 0;
+    }
     // Steps are cheap where many rows are tied, so that the effect can jump at a value like zero.
     for (Index j = 0; j + 1 < size_; ++j)
       steps[j] = 2 + (mass[j] + mass[j + 1]) / std::max(mass.mean(), 1e-300);

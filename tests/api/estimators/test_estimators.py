@@ -189,9 +189,9 @@ def test_groups_keep_repeated_rows_from_being_memorised(rng, cv):
     X, noise = features(rng, 150), rng.normal(size=150)
     groups = np.repeat(np.arange(150), 8)
     X, y = X.iloc[groups].reset_index(drop=True), noise[groups]
-    X += rng.normal(0, 1e-6, X.shape)  # or they would be copies, which need no groups
     new = features(rng)  # the truth is zero everywhere, so any variance here is error
-    assert CWBoostRegressor().fit(X, y).predict(new).var() > 0.3
+    alike = X + rng.normal(0, 1e-6, X.shape)  # exact copies need no groups
+    assert CWBoostRegressor().fit(alike, y).predict(new).var() > 0.3
     assert CWBoostRegressor(cv=cv).fit(X, y, groups=groups).predict(new).var() < 0.05
 
 

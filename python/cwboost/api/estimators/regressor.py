@@ -64,7 +64,7 @@ class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
         For squared error, `"log"` makes effects multiply, and `"auto"` lets held-out error choose.
     cv
         The number of shuffled folds, or any scikit-learn splitter. Held-out rows choose the stop
-        and judge each stage; the model itself is fitted to all rows.
+        and judge each stage; the model has the terms of a fit to all rows.
     n_jobs
         Threads; by default all cores. Results do not depend on it.
     random_state

@@ -77,7 +77,7 @@ class Search:
         return matters and self._solver.advantage(better, worse) > errors
 
     def _pruned(self, stage: Stage) -> Stage:
-        """Each fold's strongest interactions: the fewest that held-out rows cannot tell from all."""
+        """Each fold's strongest interactions, as few as held-out rows cannot tell from all."""
         plans = self.interactions(stage)
         if not plans:
             return stage
@@ -101,14 +101,16 @@ class Search:
         return min(int(self._solver.source.rows / products.rows_for_each) + 1, products.most)
 
     def _overfit(self, stage: Stage) -> float:
-        """From 0 to 1: ten times the share of the drop in training risk that new rows do not see."""
+        """From 0 to 1, by the share of the drop in training risk that new rows do not see."""
         source, first = self._solver.source, stage.before[0]
         trained = (first.train_risk - stage.train_risk) / source.rows
         tested = (first.test_risk - stage.test_risk) / source.test_weight
         # In time order the gap is drift, which no sharing of steps would mend.
         in_order = len(self._solver.sample.tested[0]) < self._solver.sample.rows
         return (
-            min(1, 10 * (1 - tested / trained)) if trained > max(tested, 0) and not in_order else 0
+            min(1, (1 - tested / trained) / self._options.full_overfit)
+            if trained > max(tested, 0) and not in_order
+            else 0
         )
 
     def _with_pairs(self, stage: Stage, most: int | None) -> Stage:

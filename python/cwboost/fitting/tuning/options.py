@@ -127,6 +127,8 @@ class Interacting:
     pruning_step: float = 0.75
     #: The share of the main effects that is given back for interactions to compete for, at most.
     give_back: float = 0.5
+    #: That is reached when held-out rows miss this share of the drop in training risk.
+    full_overfit: float = 0.1
 
 
 @dataclass(frozen=True)

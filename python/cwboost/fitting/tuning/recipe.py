@@ -128,7 +128,22 @@ class Recipe:
             )
             effects, self.solver = self._fitted(self._start()).effects, solver
             stage = replace(solver.measured(effects), before=stage.before[:1])
-        return self._levelled(stage)
+        return self._levelled(self._averaged(stage))
+
+    def _averaged(self, stage: Stage) -> Stage:
+        """The model's terms as their means over all folds, which vary less than any one.
+
+        Folds that are no partition of the rows may be far smaller than the model, and do not count.
+        """
+        solver, sample = self.solver, self.solver.sample
+        if len(sample.tested[0]) < sample.rows:
+            return stage
+        effects = dict(stage.effects)
+        for plan, own in stage.effects.items():
+            if plan not in self.fixed and solver.folds_with(stage, plan)[-1]:
+                mean = own.reshape(len(own), solver.folds, -1).mean(axis=1)
+                effects[plan] = np.hstack([own[:, : -sample.scores], mean])
+        return replace(stage, effects=effects)
 
     def _tempering(self) -> Tempering | None:
         options, loss, sample = self._options, self.solver.loss, self.solver.sample
@@ -144,7 +159,10 @@ class Recipe:
         solver, options, statements = self.solver, self._options, self._statements
         few = solver.source.rows < options.few_rows
         boosted = solver.boost(start, self.mains, options.on_few_rows if few else options.boosting)
-        if 0 <= boosted.test_risk < options.exact_share * start.test_risk:
+        # On separated classes no likelihood has a maximum to finish at.
+        separated = boosted.train_risk < options.boosting.separated_risk
+        exact = 0 <= boosted.test_risk < options.exact_share * start.test_risk
+        if exact or (separated and solver.loss.target_kind == "classes"):
             return boosted
         if solver.loss.has_dispersion:  # the rounds past the best one have moved it
             solver.source.sums([], boosted.effects).adapt(

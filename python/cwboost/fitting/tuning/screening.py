@@ -19,7 +19,6 @@ from cwboost.fitting.tuning.statements import Group
 from cwboost.learners.base import Plan
 from cwboost.learners.ladder import is_levels, product_spec
 
-
 #: Candidates × folds.
 Marks = NDArray[np.bool_]
 

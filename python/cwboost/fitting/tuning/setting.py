@@ -129,9 +129,11 @@ def in_memory(
         axes = shared.on(table, observed, names, Notes())
     axes.data.features = with_special(axes.data.features, statements)
     threads = threads_for(n_jobs, len(observed.y), len(names))
+    codes = None if groups is None else group_codes(groups, observed.kept)
+    sample = Sample(outcome, observed, folds or make_folds(observed), threads, groups=codes)
     return Setting(
         table,
-        Sample(outcome, observed, folds or make_folds(observed), threads),
+        sample,
         axes,
         statements,
         positions,

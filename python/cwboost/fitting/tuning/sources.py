@@ -96,9 +96,12 @@ class Sample:
         threads: int,
         heaviest: float | None = None,
         chosen: Integers | None = None,
+        groups: Integers | None = None,
     ) -> None:
         """`chosen` are these rows' positions among those that terms are planned on."""
         self.outcome, self.observed, self.threads, self._chosen = outcome, observed, threads, chosen
+        #: Rows with the same code are not independent.
+        self.groups = groups
         if not folds.refit:
             folds = Folds(
                 [*folds.weights, observed.all_weights], [*folds.tests, np.empty(0, np.int64)], True
@@ -148,6 +151,7 @@ class Sample:
                 self.threads,
                 self._heaviest,
                 rows,
+                None if self.groups is None else self.groups[rows],
             )
         return self._subsets[count]
 
@@ -186,7 +190,9 @@ class Sample:
         shares = tempering(self.observed.y)
         observed = replace(self.observed, weights=self.observed.all_weights * shares)
         folds = replace(self.folds, weights=[weights * shares for weights in self.folds.weights])
-        return Sample(self.outcome, observed, folds, self.threads, self._heaviest)
+        return Sample(
+            self.outcome, observed, folds, self.threads, self._heaviest, groups=self.groups
+        )
 
     def all_scores(self, effects: Effects) -> Floats:
         """Rows × folds × scores, as a view that the next call changes."""

@@ -245,8 +245,11 @@ class Solver:
             far_apart = np.abs(descent - other_descent) > np.abs(on_the_way)
             on_the_way = np.where(far_apart & np.isfinite(decayed), decayed, on_the_way)
         by_row = np.einsum("ik,ik->i", scores - other_scores, on_the_way)
-        gain = (rival.test_risk - stage.test_risk) / self.source.test_weight
-        if len(by_row) < 2 or not by_row.std() > 0:
-            return float(np.sign(gain) * np.inf) if gain else 0.0
-        rows = len(by_row) * self.source.rows / self.judge.rows
-        return float(gain * self.judge.tested[1].all_weights.mean() * np.sqrt(rows) / by_row.std())
+        judge, (rows, observed) = self.judge, self.judge.tested
+        by_unit = by_row - by_row.mean() if len(rows) else by_row
+        if judge.groups is not None:
+            by_unit = np.bincount(judge.groups[rows], by_unit).astype(float)
+        error = np.linalg.norm(by_unit) * np.sqrt(judge.rows / self.source.rows)
+        share = observed.all_weights.sum() / self.source.test_weight
+        gain = (rival.test_risk - stage.test_risk) * share
+        return float(gain / error if error > 0 else gain and np.sign(gain) * np.inf)

@@ -25,7 +25,7 @@ LOSSES = {
     "binary": log_loss,
     "multiclass": lambda y, shares: log_loss(y, shares, labels=range(shares.shape[1])),
 }
-#: The defaults were chosen on these: every other table, in the order of task and size.
+#: The defaults were chosen on these, which span the tasks and sizes.
 TUNING = [
     "bodyfat", "fuel_spectra", "airfoil", "munich_rent99", "wine_quality", "beijing_pm25",
     "california_housing", "car_insurance", "spambase", "mammography", "beps_vote", "hpc_jobs",

@@ -78,6 +78,8 @@ class _Tuning:
         observed = self.likelihood.observed
         folds = Folds([observed.all_weights], [np.empty(0, np.int64)], True)
         self.sample = Sample(self.likelihood.outcome, observed, folds, study.threads)
+        # A floor under the curvature would read as a penalty here, and shrink free terms.
+        self.sample.engine.given_floors = np.zeros((2, self.sample.scores))
         self.solver = Solver(self.sample, options.DEFAULTS)
         self.mains = [plan for plan in plans if plan not in study.pure]
         products = [plan for plan in plans if plan in study.pure]

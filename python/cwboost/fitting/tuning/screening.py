@@ -206,7 +206,7 @@ class Screen:
             return [], np.empty((0, self._solver.folds)), np.empty((0, self._solver.folds))
         scores = self._solver.score_tests(stage, self._build(groups, stage, True))
         # Fitted effects have taken some noise, which lowers all scores. Most pairs are noise.
-        scores = scores - np.minimum(np.median(scores, axis=0), 0)
+        scores = scores - np.nan_to_num(np.median(scores, axis=0).clip(max=0), neginf=0)
         shares = self.shares(stage)[np.array(chosen)].prod(axis=1)
         return (
             groups,

@@ -62,14 +62,18 @@ class _ThreadLimit(threadpoolctl.LibController):  # type: ignore[misc]
     filename_prefixes, check_symbols = ("_core.",), ("cwboost_engine",)
     limit: int | None = None
 
+    @staticmethod
+    def _inherited() -> int:
+        outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return (int(outermost) if outermost.isdecimal() else 0) or os.cpu_count() or 1
+
     @classmethod
     def get_num_threads(cls) -> int:
-        outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-        inherited = int(outermost) if outermost.isdecimal() else 0
-        return cls.limit or inherited or os.cpu_count() or 1
+        return cls.limit or cls._inherited()
 
     def set_num_threads(self, num_threads: int) -> None:
-        _ThreadLimit.limit = num_threads
+        # threadpoolctl lifts a limit by setting the number that it found.
+        _ThreadLimit.limit = None if num_threads == self._inherited() else num_threads
 
     def get_version(self) -> str:
         return __version__

@@ -269,4 +269,4 @@ class LinkFitter:
 def _without_rounding_error(values: Floats) -> Floats:
     """Equal predictions stay tied, so that their last bits do not place the next link's knots."""
     fractions, exponents = np.frexp(values)
-    return np.ldexp(np.round(np.ldexp(fractions, KEPT_BITS)), exponents - KEPT_BITS)
+    return np.asarray(np.ldexp(np.round(np.ldexp(fractions, KEPT_BITS)), exponents - KEPT_BITS))

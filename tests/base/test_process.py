@@ -1,4 +1,4 @@
-"""Ctrl-C, forks, threads and copies."""
+"""Ctrl-C, forks, limits on threads, and copies."""
 
 import copy
 import os
@@ -7,7 +7,6 @@ import signal as signals
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import joblib
@@ -19,16 +18,10 @@ from threadpoolctl import threadpool_limits
 
 import cwboost as cw
 from cwboost.base.runtime import thread_count
-from support.entry_points import quick_start, reloaded, signal
+from support.entry_points import large, quick_start, reloaded, signal
 
 X, y, _ = signal()
 X = X.assign(g=np.where(np.arange(300) % 3, "u", "v"))
-
-
-def large(rows=20_000, columns=8):
-    """Enough cells that threads are used."""
-    features = np.random.default_rng(0).random((rows, columns))
-    return features, np.sin(6 * features[:, 0]) + features[:, 1] * features[:, 2]
 
 
 def run(script, stdin=b"", **variables):
@@ -177,65 +170,6 @@ for loss in ("huber", custom):
     threading.Thread(target=model.train, args=[10**7], daemon=True).start()
 time.sleep(0.2)
 """)
-
-
-def test_threads_that_share_a_model_predict_alike():
-    many = X.sample(20_000, replace=True, random_state=0)
-    expected = quick_start(X, y).predict(many)
-    for model in (quick_start(X, y), reloaded(quick_start(X, y))):
-        with ThreadPoolExecutor(4) as pool:
-            for predicted in pool.map(model.predict, [many] * 8):
-                assert_array_equal(predicted, expected)
-
-
-def test_threads_that_have_ended_do_not_crash_a_later_fit():
-    run("""
-import numpy as np, cwboost as cw
-from concurrent.futures import ThreadPoolExecutor
-
-data = np.random.default_rng(0).random((20_000, 9))
-fit = lambda n_jobs: cw.boost_splines(data, 8, iterations=3, n_jobs=n_jobs).predict(data).sum()
-for n_jobs in range(3, 9):
-    with ThreadPoolExecutor(4) as pool:
-        sums = set(pool.map(fit, [2] * 8))
-    assert sums == {fit(n_jobs)}
-""")
-
-
-def test_training_from_two_threads_at_once_is_an_error():
-    inside, go_on = threading.Event(), threading.Event()
-
-    def gradient(y, f):
-        if threading.current_thread() is not threading.main_thread():
-            inside.set()
-            go_on.wait(60)
-        return f - y
-
-    loss = cw.LossCustom(lambda y, f: (y - f) ** 2 / 2, gradient, np.mean)
-    model = quick_start(X, y, loss=loss, iterations=5)
-    before = model.predict(X)
-    with ThreadPoolExecutor(1) as pool:
-        training = pool.submit(model.train, 20)
-        try:
-            assert inside.wait(60)
-            with pytest.raises(RuntimeError, match="already being trained"):
-                model.train(30)
-            assert_array_equal(model.predict(X), before)
-        finally:
-            go_on.set()
-        assert training.result().iteration == 20
-
-
-def test_the_thread_count_changes_no_bit():
-    features, target = large()
-    for fit in (
-        lambda jobs: quick_start(features, target, iterations=30, n_jobs=jobs),
-        lambda jobs: quick_start(features, target, loss="huber", iterations=10, n_jobs=jobs),
-        lambda jobs: cw.CWBoostClassifier(n_jobs=jobs).fit(features[:2000], target[:2000] > 0),
-    ):
-        one, three = (fit(jobs) for jobs in (1, 3))
-        scores = [getattr(model, "model_", model).predict(features) for model in (one, three)]
-        assert_array_equal(*scores)
 
 
 def through_joblib(model, folder):

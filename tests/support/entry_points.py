@@ -19,6 +19,12 @@ def signal(rows=300, seed=0):
     return X, truth + 0.1 * rng.normal(size=rows), truth
 
 
+def large(rows=20_000, columns=8):
+    """Enough cells that threads are used."""
+    features = np.random.default_rng(0).random((rows, columns))
+    return features, np.sin(6 * features[:, 0]) + features[:, 1] * features[:, 2]
+
+
 def r2(truth, predicted):
     return 1 - np.mean((truth - predicted) ** 2) / np.var(truth)
 

@@ -135,6 +135,24 @@ class PlottedModel(TabulatedModel):
         table = self.calibration_table(data, y, bins=bins, sample_weight=sample_weight)
         return plot_calibration(self.additive, table, ax)
 
+    def plot_quantiles(
+        self, data: Data, y: Any = None, *, by: Name | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw the quantiles of `LossQuantile([...])` as a fan, with any targets as points.
+
+        The rows are in the order of the column `by`, or else of their middle quantile.
+        """
+        from cwboost.plots.distributions import plot_fan
+
+        if not (levels := self.loss.score_names):
+            raise ValueError(
+                f"plot_quantiles needs several, as in LossQuantile([0.1, 0.9]), not {self.loss!r}."
+            )
+        rows = self._sample(data, y)
+        along = None if by is None else rows.table.series(by := rows.table.resolve(by)).rename(by)
+        target = rows.actual[:, 0] if rows.has_target else None
+        return plot_fan(rows.expected, levels, along, target, self.additive.target_label, ax)
+
     def report(
         self,
         path: str | PathLike[str],

@@ -186,7 +186,7 @@ class Slopes:
         if self.scores.shape[1] == 1:
             rooted = x * np.sqrt(self.curvature[rows])
             return np.asarray(rooted.T @ rooted)
-        shares = of.outcome.loss.inverse_link(self.scores[rows])[:, score]
+        shares = of.outcome.loss.link.inverse(self.scores[rows])[:, score]
         weighted = x * np.sqrt(of.observed.all_weights[rows, None])
         own, shared = weighted * np.sqrt(shares), weighted * shares
         return np.asarray((own.T @ own) * (score == score[:, None]) - shared.T @ shared)

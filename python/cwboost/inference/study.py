@@ -46,8 +46,6 @@ class Study:
     array_widths: tuple[int, ...]
     #: The interactions that hold nothing of lower orders, and among how many a search found each.
     pure: Mapping[Plan, int] = field(default_factory=dict)
-    #: The features whose effects were given.
-    fixed: Sequence[str] = ()
 
     def blank_model(self) -> AdditiveModel:
         """A model that names and evaluates the terms, but has no coefficients."""
@@ -171,5 +169,5 @@ def study_of_setting(
         for plan in plans
     ]
     likelihood = Likelihood(sample.outcome, observed, counts, groups)
-    widths, fixed = setting.table.array_widths, list(statements.fixed)
-    return Study(likelihood, data.features, plans, terms, sample.threads, widths, pure, fixed)
+    widths = setting.table.array_widths
+    return Study(likelihood, data.features, plans, terms, sample.threads, widths, pure)

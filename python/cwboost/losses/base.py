@@ -107,9 +107,6 @@ class Loss(ABC):
         """The engine's n × K scores as users get them. This must be linear."""
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def inverse_link(self, scores: Floats) -> Floats:
-        return self.link.inverse(scores)
-
 
 class LogLinkLoss(Loss):
     scale = "log scale"

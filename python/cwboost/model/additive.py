@@ -42,7 +42,7 @@ class AdditiveModel:
     state: float
     #: If it was fitted on an array, the widths that arrays of new data may have.
     array_widths: tuple[int, ...] = ()
-    #: For the Cox loss, rows of (time, log cumulative baseline hazard).
+    #: For Cox, rows of (time, log cumulative hazard[, stratum]); for grades, the thresholds.
     baseline: Floats | None = None
     #: What was changed after the fit, a sentence each. `risk` and `importance` stay the fit's.
     edits: tuple[str, ...] = ()

@@ -65,7 +65,7 @@ class FittedModel:
 
     @property
     def classes(self) -> Labels | None:
-        """The sorted class labels, if the target has classes."""
+        """The class labels in the order of the scores. Of two, the odds are those of the last."""
         return self.additive.outcome.classes
 
     @property

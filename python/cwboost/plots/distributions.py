@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from cwboost.base.checks import number, whole
+from cwboost.base.checks import whole
 from cwboost.base.typing import Floats
-from cwboost.data.values import kind_of, to_numbers
+from cwboost.data.values import kind_of
 from cwboost.losses.families import Distribution
 from cwboost.plots.canvas import BLUE, FAINT, GREY, canvas, label, legend, on_scale
 
@@ -48,32 +48,41 @@ def plot_parameters(
     return list(axes)
 
 
+def _band_name(lower: float, upper: float) -> str:
+    central = np.isclose(lower + upper, 1)
+    return f"{100 * (upper - lower):g}%" if central else f"{100 * lower:g}% to {100 * upper:g}%"
+
+
 def plot_fan(
-    distribution: Distribution,
-    intervals: Sequence[float],
+    quantiles: Floats,
+    levels: Sequence[float],
     along: pd.Series[Any] | None,
-    y: pd.Series[Any] | None,
+    y: Floats | None,
     target: str,
     ax: Axes | None,
 ) -> Axes:
-    levels = sorted((number("interval", level, 0, 1) for level in intervals), reverse=True)
-    medians = distribution.median()
+    """Rows × rising levels. They pair into bands from the outside, and one left over is a line."""
+    pairs, has_middle = divmod(len(levels), 2)
     if along is None:
-        order, x = np.argsort(distribution.mean()), np.arange(1, len(medians) + 1)
+        middle = quantiles[:, [(len(levels) - 1) // 2, pairs]].sum(axis=1)
+        order, x = np.argsort(middle, kind="stable"), np.arange(1, len(quantiles) + 1)
     elif kind_of(along, str(along.name)) == "factor":
         raise ValueError(f"by needs numbers or times, but {along.name!r} is a factor.")
     else:
         rising = along.reset_index(drop=True).dropna().sort_values()
         order, x = rising.index.to_numpy(), rising.to_numpy()
-    ax, handles = canvas(ax), list[Artist]()
-    for level, shade in zip(levels, np.linspace(0.15, 0.4, len(levels)), strict=True):
-        lower, upper = (bound[order] for bound in distribution.interval(level))
-        handles.append(ax.fill_between(x, lower, upper, color=BLUE, alpha=shade, linewidth=0))
-    handles += ax.plot(x, medians[order], color=BLUE)
+    ax, curves, handles, names = canvas(ax), quantiles[order].T, list[Artist](), []
+    for k, shade in enumerate(np.linspace(0.15, 0.4, pairs)):
+        band = ax.fill_between(x, curves[k], curves[-1 - k], color=BLUE, alpha=shade, linewidth=0)
+        handles.append(band)
+        names.append(_band_name(levels[k], levels[-1 - k]))
+    if has_middle:
+        handles += ax.plot(x, curves[pairs], color=BLUE)
+        names.append("median" if levels[pairs] == 0.5 else f"{100 * levels[pairs]:g}% quantile")
     if y is not None:
-        ax.plot(x, to_numbers(y, target)[order], ".", color="black", markersize=2, alpha=0.5)
-    legend(ax, handles, [*(f"{100 * level:g}%" for level in levels), "median"])
-    label(ax.xaxis, "Rows, by their predicted mean" if along is None else str(along.name))
+        ax.plot(x, y[order], ".", color="black", markersize=2, alpha=0.5)
+    legend(ax, handles, names)
+    label(ax.xaxis, "Rows, by their prediction" if along is None else str(along.name))
     label(ax.yaxis, target)
     return ax
 

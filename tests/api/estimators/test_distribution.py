@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cwboost as cw
@@ -204,6 +204,28 @@ def test_several_quantiles_hold_their_levels_and_never_cross():
     assert np.corrcoef(found[:, -1] - found[:, 0], truth.std())[0, 1] > 0.9
 
 
+@pytest.mark.parametrize(
+    ("levels", "names"),
+    [
+        ([0.05, 0.25, 0.5, 0.75, 0.95], ["90%", "50%", "median"]),
+        ([0.1, 0.3, 0.8], ["10% to 80%", "30% quantile"]),
+        ([0.1, 0.9], ["80%"]),
+    ],
+)
+def test_the_fan_of_several_quantiles_shows_their_predictions(levels, names):
+    X, y, _ = simulate(rows=100)
+    data = X.assign(y=y)
+    model = cw.boost_splines(data, "y", cw.LossQuantile(levels), iterations=20)
+    ax, in_order = model.plot_quantiles(data, by="a"), data.sort_values("a")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == names
+    outline = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert set(outline) == set(model.predict(X, "response")[:, [0, -1]].ravel())
+    np.testing.assert_array_equal(ax.lines[-1].get_xydata(), in_order[["a", "y"]])
+    assert len(model.plot_quantiles(X).lines) == len(levels) % 2
+    with pytest.raises(ValueError, match="needs several"):
+        cw.boost_linear(data, "y", iterations=1).plot_quantiles(data)
+
+
 def test_copies_of_rows_fit_as_weights_do():
     X, y, _ = simulate(rows=600)
     counts = np.random.default_rng(7).integers(1, 4, len(y))
@@ -214,9 +236,22 @@ def test_copies_of_rows_fit_as_weights_do():
     np.testing.assert_allclose(repeated.predict_params(X), weighted.predict_params(X), atol=1e-3)
 
 
-#: Their target is fitted exactly, so that its scale is that of the rounding errors.
+def test_under_given_splits_repeats_are_weights_even_if_the_fit_is_exact():
+    rng = np.random.default_rng(8)
+    X, y, counts = rng.random((15, 30)), rng.integers(0, 3, 15), rng.integers(0, 5, 15)
+
+    def predictions(first, weights=None):
+        rows = np.r_[first, :15, :15]
+        cv = PredefinedSplit(np.repeat(range(3), [len(first), 15, 15]))
+        return regressor(cv=cv).fit(X[rows], y[rows], weights).predict(X)
+
+    weighted = predictions(np.arange(15), np.r_[counts, np.ones(30)])
+    np.testing.assert_allclose(predictions(np.arange(15).repeat(counts)), weighted, 1e-7, 1e-9)
+
+
+#: These are the test above, but with the weighted rows shuffled.
 EXACT_FITS = {
-    f"check_sample_weight_equivalence_on_{kind}_data": "the target has no noise to give a scale"
+    f"check_sample_weight_equivalence_on_{kind}_data": "an exact fit magnifies rounding errors"
     for kind in ("dense", "sparse")
 }
 

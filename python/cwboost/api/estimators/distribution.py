@@ -26,8 +26,9 @@ from cwboost.base.checks import choice, gathered_notes, number, warn
 from cwboost.base.parameters import NestedParameters
 from cwboost.base.typing import Data, Floats, Name
 from cwboost.data.beside import aligned_column
-from cwboost.data.features import Notes
+from cwboost.data.features import Notes, one_warning
 from cwboost.data.table import Table, is_dask
+from cwboost.data.values import to_numbers
 from cwboost.export.description import Formulas
 from cwboost.export.formula import Value
 from cwboost.learners.base import Baselearner
@@ -254,16 +255,20 @@ class CWBoostDistributionRegressor(RegressorMixin, ExportableEstimator, NestedPa
     ) -> Axes:
         """A fan of the rows' central intervals around their medians, with any targets as points.
 
-        The rows are in the order of the column `by`, or else of their means.
+        The rows are in the order of the column `by`, or else of their medians.
         """
         from cwboost.plots.distributions import plot_fan
 
-        table, notes = prediction_table(self, X), Notes()
-        target = None if y is None else aligned_column(y, "y", X, table, notes)
-        warn(notes.sentences())
-        along = None if by is None else table.series(by := table.resolve(by)).rename(by)
+        table = prediction_table(self, X)
         name = next(iter(self.models_.values())).additive.target_label
-        return plot_fan(self.predict_dist(X), intervals, along, target, name, ax)
+        with one_warning() as notes:
+            target = (
+                None if y is None else to_numbers(aligned_column(y, "y", X, table, notes), name)
+            )
+        halves = {number("interval", level, 0, 1) / 2 for level in intervals}
+        levels = sorted({0.5 + way * half for half in halves for way in (-1, 1)} | {0.5})
+        along = None if by is None else table.series(by := table.resolve(by)).rename(by)
+        return plot_fan(self.predict_quantiles(X, levels), levels, along, target, name, ax)
 
     def plot_pit(
         self, X: Data, y: Any, *, bins: int = 20, sample_weight: Any = None, ax: Axes | None = None

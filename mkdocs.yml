@@ -24,10 +24,10 @@ plugins:
             show_root_heading: true
             show_source: false
 nav:
+  - Overview: index.md
   - Tutorial:
-      - Overview: index.md
       - installing.md
-      - estimators.md
+      - first-model.md
       - tutorial.md
   - How to:
       - how-to/claim-frequency.md
@@ -44,13 +44,15 @@ nav:
       - extending.md
       - migrating.md
   - Explanation:
+      - choosing.md
       - method.md
-      - architecture.md
       - benchmarks.md
+      - architecture.md
   - Reference:
       - reference.md
-      - inputs.md
+      - estimators.md
       - learners.md
       - losses.md
+      - inputs.md
       - file-format.md
       - limits.md

@@ -28,7 +28,7 @@ import cwboost
 import tables
 
 RESULTS = Path(__file__).parent / "results"
-FOLDS, SEED = 5, 2027
+FOLDS, SEED = 5, 5113
 #: Changes to the chains are tried on the first half only.
 HALVES = {"tuned": ["edm", "jura", "atp1d", "osales"], "untouched": ["enb", "meats", "wq", "oes10"]}
 #: Some folds of sf2 have constant targets, where relative errors mean little: it is in no mean.

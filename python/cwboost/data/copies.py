@@ -87,6 +87,11 @@ def find_copies(
     return codes
 
 
+def within(copies: Integers, marks: Iterable[NDArray[Any]]) -> Integers:
+    """The codes of the copies that agree in each of `marks` too."""
+    return pd.factorize(row_hashes(mark.astype(float) for mark in (copies, *marks)))[0]
+
+
 def merge_copies(observed: Observed, copies: Integers) -> tuple[Observed, Integers]:
     """Each set of copies as its first row, with their summed weight; and those rows' positions."""
     first = np.unique(copies, return_index=True)[1]

@@ -1,5 +1,7 @@
 """The estimators on Dask collections, with the local scheduler, against the fit in memory."""
 
+from pickle import dumps, loads
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -15,6 +17,7 @@ from cwboost import (
     DataWarning,
     LossCustom,
     LossHuber,
+    LossQuadratic,
     LossQuantile,
     MultiTargetRegressor,
     RegressorChain,
@@ -22,6 +25,7 @@ from cwboost import (
 )
 from cwboost.api.dask import fit as dask_fit
 from cwboost.fitting.dask import survey, vetting
+from cwboost.fitting.dask.shard import Shard
 
 FEATURES = ["a", "b", "g"]
 #: Uneven, with an empty partition and one of a single row.
@@ -384,3 +388,36 @@ def test_copies_in_other_partitions_are_held_out_together(sample, monkeypatch):
     with pytest.warns(DataWarning, match="6[67]% of the rows are copies"):
         estimator = CWBoostRegressor(interactions=0).fit(lazy[[*"abcdef"]], lazy.y)
     assert estimator.score(noise[[*"abcdef"]], noise.y) < 0.15
+
+
+@pytest.mark.parametrize("sample", [100_000, 900])
+def test_copies_count_once(sample, monkeypatch):
+    monkeypatch.setattr(dask_fit, "SAMPLE_ROWS", sample)
+    frame = simulate(300).assign(id=np.arange(300))
+    once, five_times = (
+        dask_fit.on_dask(quick(cv=3), lazy[FEATURES], lazy.y, None, lazy.id, LossQuadratic()).source
+        for lazy in (from_parts([frame]), from_parts([frame] * 5))
+    )
+    assert five_times.rows == once.rows == 300
+    assert five_times.test_weight == pytest.approx(300)
+    assert five_times.totals({}) == pytest.approx(once.totals({}))
+    drawn = five_times.sample
+    assert len(set(drawn.observed.y[: drawn.rows, 0])) == drawn.rows
+    assert drawn.observed.weights.sum() == pytest.approx(drawn.rows)
+
+
+def test_stages_are_judged_by_group():
+    frame = simulate()
+    lazy = split(frame)
+    setting = dask_fit.on_dask(quick(cv=3), lazy[["a"]], lazy.y, None, lazy.g, LossQuadratic())
+    groups = setting.source.sample.groups[:600]
+    np.testing.assert_array_equal(pd.factorize(groups)[0], pd.factorize(frame.g)[0])
+
+
+def test_a_pass_owes_nothing_to_earlier_ones_or_to_spilling(monkeypatch):
+    frame, sums = simulate(), Shard.sums
+    lazy = from_parts([frame])
+    kept = quick(interactions="auto").fit(lazy[FEATURES], lazy.y)
+    monkeypatch.setattr(Shard, "sums", lambda own, focus: sums(loads(dumps(own)), focus))
+    spilled = clone(kept).fit(lazy[FEATURES], lazy.y)
+    np.testing.assert_array_equal(spilled.predict(frame[FEATURES]), kept.predict(frame[FEATURES]))

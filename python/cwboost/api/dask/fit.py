@@ -23,8 +23,9 @@ from cwboost.data.table import Table
 from cwboost.data.training import NONE, TrainingFeatures
 from cwboost.fitting.dask.folds import Membership, fold_rules
 from cwboost.fitting.dask.partitions import header
+from cwboost.fitting.dask.reader import Drawn, Reader, merge_samples
 from cwboost.fitting.dask.rows import Rows, pair_rows
-from cwboost.fitting.dask.shard import Drawn, Reader, Shard, merge_samples
+from cwboost.fitting.dask.shard import Shard
 from cwboost.fitting.dask.source import DaskSource
 from cwboost.fitting.dask.survey import merge_surveys, survey
 from cwboost.fitting.dask.vetting import vet_partitions
@@ -72,7 +73,8 @@ def _with_extremes(
         for name, column in drawn.columns.items()
     }
     shard = Shard(reader.outcome, padded, folds, reader.refit, reader.heaviest)
-    return shard.sample(threads_for(n_jobs, len(padded.y), len(data.features))), Axes(data)
+    groups = None if drawn.groups is None else np.pad(drawn.groups, extra)
+    return shard.sample(threads_for(n_jobs, len(padded.y), len(data.features)), groups), Axes(data)
 
 
 def _exposed(outcome: Outcome, rows: Rows) -> Rows:
@@ -119,10 +121,10 @@ def on_dask(
     rows, found = vet_partitions(rows, found, features, estimator.cv, notes)
 
     rules, refit = fold_rules(estimator.cv, found.sizes, found.groups, estimator.random_state)
-    used = np.flatnonzero(found.sizes["count"]).tolist()
+    used = found.filled
     filled, rules = rows.select(used), [rules[j] for j in used]
     reader = Reader(outcome, features, refit)
-    totals = filled.map(reader.totals).sum()
+    totals = filled.sum(reader.totals)
     factors = estimator.class_factors(outcome, lambda: totals)
     factors = np.ones(len(totals)) if factors is None else factors
     reader = replace(reader, scales=factors * (found.count / (factors @ totals)))
@@ -130,6 +132,12 @@ def on_dask(
     drawn = filled.map(reader.sample, rules, positions).merge(partial(merge_samples, features))
     warn(notes.sentences())
 
+    count = found.count
+    if found.originals < 1:
+        # Copies together weigh as one row does, so the workers' sums are those of merged rows.
+        drawn = drawn.without_copies(count)
+        count = max(round(found.originals * count), len(drawn.observed.y))
+        reader = replace(reader, scales=reader.scales * count / found.count)
     reader = replace(reader, heaviest=heaviest_held_out(drawn.observed.weights))
     sample, axes = _with_extremes(reader, drawn, table, n_jobs)
-    return Setting(table, DaskSource(filled, rules, reader, sample, found.count), axes, statements)
+    return Setting(table, DaskSource(filled, rules, reader, sample, count), axes, statements)

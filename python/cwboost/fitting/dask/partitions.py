@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from operator import call
 from typing import Any, Generic, TypeVar
@@ -15,6 +15,7 @@ import numpy as np
 from dask.base import persist
 from dask.delayed import delayed
 from dask.utils import funcname
+from distributed import Future, futures_of
 
 from cwboost.base.typing import Data
 from cwboost.data.rows import RowError
@@ -61,6 +62,10 @@ class Partitions(Generic[Part]):
     parts: Sequence[Any]
     #: Their positions in the user's collection, for error messages.
     numbers: Sequence[int]
+    #: Those of the parts, if a cluster keeps them.
+    futures: Sequence[Future[Part]] = ()
+    #: The last ones are let go only with the next request, which Dask would else hold back 10 ms.
+    _replies: list[Future[Any]] = field(default_factory=list)
 
     @staticmethod
     def of(collection: Any) -> Partitions[Data]:
@@ -70,18 +75,23 @@ class Partitions(Generic[Part]):
     def select(self, positions: Sequence[int]) -> Partitions[Part]:
         return Partitions([self.parts[j] for j in positions], [self.numbers[j] for j in positions])
 
+    def _keys(self, function: Callable[..., Any]) -> list[tuple[str, int]]:
+        name = f"{funcname(function).strip('_')}-{uuid4().hex}"
+        return [(name, number) for number in self.numbers]
+
     def map(self, function: Callable[..., Result], *each: Iterable[Any]) -> Partitions[Result]:
         """Apply the function to each part, and to its item of each further argument."""
         shared = delayed(partial(call, function), traverse=False)  # it is sent only once
-        task, name = delayed(located), f"{funcname(function).strip('_')}-{uuid4().hex}"
+        task = delayed(located)
         parts = [
-            task(number, shared, *items, dask_key_name=(name, number))
-            for number, *items in zip(self.numbers, self.parts, *each, strict=True)
+            task(key[1], shared, *items, dask_key_name=key)
+            for key, *items in zip(self._keys(function), self.parts, *each, strict=True)
         ]
         return Partitions(parts, self.numbers)
 
     def persist(self) -> Partitions[Part]:
-        return Partitions(persist(*self.parts), self.numbers)
+        parts = persist(*self.parts, optimize_graph=False)
+        return Partitions(parts, self.numbers, [one for part in parts for one in futures_of(part)])
 
     def merge(self, combine: Callable[[Sequence[Part]], Part]) -> Part:
         """Combine the parts on the workers, in a fixed order, and fetch the result."""
@@ -91,8 +101,22 @@ class Partitions(Generic[Part]):
         result: Part = level[0].compute(optimize_graph=False)
         return result
 
-    def sum(self) -> Part:
-        return self.merge(_total)
+    def sum(self, function: Callable[[Part], Result]) -> Result:
+        """Of the function's values, in a fixed order."""
+        if not 0 < len(self.futures) <= FAN_IN:
+            return self.map(function).merge(_total)
+        # With few partitions a pass is mostly waiting, which one level of tasks more than halves.
+        client = self.futures[0].client
+        replies = client.map(
+            located,
+            self.numbers,
+            [function] * len(self.futures),
+            self.futures,
+            key=self._keys(function),
+        )
+        self._replies[:] = replies
+        total: Result = _total(client.gather(replies))
+        return total
 
 
 def _total(values: Sequence[Any]) -> Any:

@@ -38,10 +38,17 @@ class Survey:
     #: The number of rows in each bucket of groups, or None without groups.
     groups: Integers | None
     notes: list[str]
+    #: The share of the rows that is left if copies count once.
+    originals: float = 1.0
 
     @property
     def count(self) -> int:
         return int(self.sizes["count"].sum())
+
+    @property
+    def filled(self) -> list[int]:
+        """The partitions that have some weight."""
+        return np.flatnonzero(self.sizes["count"]).tolist()
 
     def require_weight(self) -> None:
         if not self.sizes["rows"].any():

@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from cwboost.base.typing import Floats, Integers
-from cwboost.data.copies import Hashes, find_copies, row_hashes
+from cwboost.data.copies import Hashes, find_copies, row_hashes, within
 from cwboost.data.features import Feature, Notes, read_features
 from cwboost.data.folds import is_count
 from cwboost.data.observed import Observed
 from cwboost.data.rows import RowError
 from cwboost.data.table import Table
+from cwboost.data.training import NONE
 from cwboost.data.vetting import FEWEST_ROWS_WITH_TOTALS, column_tally, refuse_totals
-from cwboost.fitting.dask.folds import GROUP_BUCKETS, bucket_sizes
+from cwboost.fitting.dask.folds import GROUP_BUCKETS, bucket_sizes, group_buckets
 from cwboost.fitting.dask.partitions import Partitions
 from cwboost.fitting.dask.rows import Rows
 from cwboost.fitting.dask.survey import Survey
@@ -69,6 +70,7 @@ class _Sample(NamedTuple):
     #: Rows × features.
     values: Floats
     y: np.ndarray[Any, Any]
+    groups: Integers
 
 
 def _lowest(hashes: Hashes) -> Integers:
@@ -84,7 +86,9 @@ def _sample(features: Sequence[Feature], rows: Rows) -> _Sample:
     columns = _columns(features, table)
     chosen = _lowest(hashes := row_hashes(columns))
     values = np.column_stack([column[chosen] for column in columns])
-    return _Sample(hashes[chosen], values, y.iloc[chosen].to_numpy())
+    buckets = group_buckets(rows)
+    groups = np.zeros(len(chosen), np.int64) if buckets is None else buckets[chosen]
+    return _Sample(hashes[chosen], values, y.iloc[chosen].to_numpy(), groups)
 
 
 def _merge_samples(samples: Sequence[_Sample]) -> _Sample:
@@ -104,19 +108,21 @@ def _grouped_by_values(features: Sequence[Feature], rows: Rows) -> Rows:
 def vet_partitions(
     rows: Partitions[Rows], found: Survey, features: Mapping[str, Feature], cv: Any, notes: Notes
 ) -> tuple[Partitions[Rows], Survey]:
-    """Refuse a row of totals. If rows have copies, make a group of all with equal features."""
-    filled, usable = (
-        rows.select(np.flatnonzero(found.sizes["count"]).tolist()),
-        [*features.values()],
-    )
+    """Refuse a row of totals. If rows have copies, find how many, and unless the user has given
+    groups make a group of all rows with equal features."""
+    filled, usable = rows.select(found.filled), list(features.values())
     if found.count >= FEWEST_ROWS_WITH_TOTALS:
         _refuse_totals(filled, list(features))
-    if not usable or found.groups is not None or not is_count(cv):
+    if not usable or not is_count(cv):
         return rows, found
     sample = filled.map(partial(_sample, usable)).merge(_merge_samples)
-    observed = Observed(pd.factorize(sample.y)[0][:, None].astype(float), np.empty(0), np.empty(0))
-    columns = dict(zip(features, sample.values.T, strict=True))
-    if find_copies(columns, observed, notes, found.count) is None:
+    observed = Observed(pd.factorize(sample.y)[0][:, None].astype(float), NONE, NONE)
+    columns, grouped = dict(zip(features, sample.values.T, strict=True)), found.groups is not None
+    copies = find_copies(columns, observed, Notes() if grouped else notes, found.count)
+    if copies is None:
+        return rows, found
+    found = replace(found, originals=(within(copies, [sample.groups]).max() + 1) / len(copies))
+    if grouped:
         return rows, found
     rows = rows.map(partial(_grouped_by_values, usable)).persist()
-    return rows, replace(found, groups=rows.map(bucket_sizes).sum())
+    return rows, replace(found, groups=rows.sum(bucket_sizes))

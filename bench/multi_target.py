@@ -13,6 +13,7 @@ import argparse
 import json
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -63,23 +64,32 @@ def splits(X: pd.DataFrame, Y: pd.DataFrame):
         yield X.iloc[train], Y.iloc[train], X.iloc[test], Y.iloc[test]
 
 
-def measure_fold(model: str, X_train, Y_train, X_test, Y_test) -> tuple[float, float, float]:
+def measure_fold(model: str, table: str, fold: int) -> tuple[float, float, float]:
     warnings.simplefilter("ignore", cwboost.DataWarning)  # some tables have constant columns
-    estimator = MODELS[model]()
-    start = time.process_time()
+    X, Y = load(table)
+    if model == "forests":
+        X = pd.get_dummies(X, dtype=float)
+    X_train, Y_train, X_test, Y_test = list(splits(X, Y))[fold]
+    estimator, start = MODELS[model](), time.process_time()
     estimator.fit(X_train, Y_train)
     seconds = time.process_time() - start
-    links = [] if model.startswith("forest") else estimator.estimators_
+    links = [] if model == "forests" else estimator.estimators_
     terms = np.mean([len(link.model_.additive.effects.group_names) for link in links] or [0])
     return cwboost.arrmse(Y_test, estimator.predict(X_test), Y_train), terms, seconds
 
 
-def measure(model: str, table: str, count: int, processes: int) -> dict[str, list[float]]:
-    X, Y = load(table)
-    if model.startswith("forest"):
-        X = pd.get_dummies(X, dtype=float)
-    jobs = [delayed(measure_fold)(model, *split) for split in splits(X, Y)]
-    return dict(zip(FIGURES, np.transpose(Parallel(processes)(jobs[:count])).tolist(), strict=True))
+def measure(model: str, names: list[str], folds: int, processes: int) -> None:
+    """Fold after fold over all tables, and stored at once, so that a run may be cut short."""
+    jobs, results = list(product(range(folds), names)), stored(model)
+    measured = Parallel(processes, return_as="generator", batch_size=1)(
+        delayed(measure_fold)(model, table, fold) for fold, table in jobs
+    )
+    for (fold, table), figures in zip(jobs, measured, strict=True):
+        print(f"{model}, {table}, fold {fold}: {figures[0]:.4f}", flush=True)
+        own = results["tables"].setdefault(table, {})
+        for name, value in zip(FIGURES, figures, strict=True):
+            own[name] = [*own.get(name, [])[:fold], float(value)]
+        path_of(model).write_text(json.dumps(results, indent=1) + "\n")
 
 
 def report_known() -> None:
@@ -168,12 +178,7 @@ def main() -> None:
     if arguments.known:
         return report_known()
     for model in arguments.models:
-        for table in arguments.tables:
-            figures = measure(model, table, arguments.folds, arguments.processes)
-            print(model, table, np.mean(figures["arrmse"]).round(4), flush=True)
-            results = stored(model)
-            results["tables"][table] = figures
-            path_of(model).write_text(json.dumps(results, indent=1) + "\n")
+        measure(model, arguments.tables, arguments.folds, arguments.processes)
     report()
 
 

@@ -76,10 +76,18 @@ class LinkFitter:
 
     def run(self) -> tuple[Network, Floats]:
         """The fitted links, and rows × targets of out-of-fold predictions."""
-        graph = self._graph
+        graph, levels = self._graph, self._graph.levels()
+        # The links of a level share the threads, but each waits only for its own inputs.
+        threads = {j: max(self._threads // len(level), 1) for level in levels for j in level}
+        positions = {j: position for position, j in enumerate(threads)}
         with progress(len(graph.links), "Links") as report:
-            for level in graph.levels():
-                on_threads(self._fit, level, self._threads, lambda: report(len(self._regressors)))
+            on_threads(
+                lambda j, _: self._fit(j, threads[j]),
+                list(threads),
+                min(self._threads, max(map(len, levels))),
+                lambda: report(len(self._regressors)),
+                lambda j: [positions[source] for source in graph.links[j].inputs],
+            )
         regressors = [self._regressors[index] for index in range(len(graph.links))]
         network = Network(graph, regressors, self._rows.targets, self._templates.withheld)
         return network, graph.mean_outputs(self._held_out)

@@ -1,8 +1,8 @@
-"""Independent fits, on threads."""
+"""Fits on threads."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
@@ -29,15 +29,20 @@ def on_threads(
     tasks: Sequence[Task],
     threads: int,
     each_done: Callable[[], None] = lambda: None,
+    needs: Callable[[Task], Iterable[int]] = lambda _: (),
 ) -> list[Result]:
-    """`work(task, its share of the threads)` for each task.
+    """`work(task, its share of the threads)` for each task, once the earlier tasks at the
+    positions that it `needs` are done.
 
     After an error or Ctrl-C the other tasks are stopped, so that no thread outlives the call.
     """
     workers = max(min(threads, len(tasks)), 1)
     config, cancelled = sklearn.get_config(), Event()
+    futures: list[Future[Result]] = []
 
     def run(task: Task) -> Result:
+        for position in needs(task) if workers > 1 else ():
+            futures[position].result()
         cancellations.set((*cancellations.get(), cancelled))
         check_cancelled()
         with sklearn.config_context(**config):
@@ -49,7 +54,9 @@ def on_threads(
     with ThreadPoolExecutor(workers) as pool:
         try:
             if workers > 1:
-                jobs = [partial(_result, pool.submit(job)) for job in jobs]
+                for job in jobs:
+                    futures.append(pool.submit(job))  # one by one, as running tasks read it
+                jobs = [partial(_result, future) for future in futures]
             for job in jobs:
                 results.append(job())
                 each_done()

@@ -1,6 +1,6 @@
 """How the files beside this one were made. Every release must open them: never write them anew.
 
-Run as `python -m format_2.write` from the folder of the tests.
+`python -m format_2.write`, in the folder of the tests, adds those that are missing.
 """
 
 import json
@@ -17,9 +17,9 @@ FOLDER = Path(__file__).parent
 NAMES = [
     *("every_term", "curves", "custom_loss", "ordinal", "banded", "regressor", "classifier"),
     *("quantiles", "greedy", "survival", "accelerated", "distribution", "chain", "stack"),
-    "log_link",
+    *("log_link", "separate", "ensemble", "shares"),
 ]
-WITHOUT_HISTORY = ["classifier", "quantiles", "accelerated", "distribution", "stack"]
+WITHOUT_HISTORY = ["classifier", "quantiles", "accelerated", "distribution", "stack", "ensemble"]
 
 
 def new_rows(rows=8, step=0.37):
@@ -71,6 +71,11 @@ def models():
         cw.RegressorChain(line, order=[1, 0], bounds=(0, None), cv=2).fit(X, Y),
         cw.StackedRegressor({"y": cw.CWBoostRegressor(**plain), "z": line}, cv=2).fit(X, Y),
         cw.CWBoostRegressor(link="log", **plain).fit(X, y),
+        cw.MultiTargetRegressor(cw.CWBoostRegressor("poisson", **plain), cv=2).fit(X, Y),
+        cw.EnsembleRegressorChain(line, n_chains=2, total=1, cv=2).fit(
+            X, Y.div(Y.sum(axis=1), axis=0)
+        ),
+        cw.CWBoostRegressor("binomial", **plain).fit(X, y % 5 / 4, np.full(len(y), 4)),
     ]
 
 
@@ -91,8 +96,9 @@ def answers(model):
 
 
 if __name__ == "__main__":
-    expected = {}
+    expected = json.loads((FOLDER / "expected.json").read_bytes())
     for name, model in zip(NAMES, models(), strict=True):
-        model.save(FOLDER / f"{name}.json", history=name not in WITHOUT_HISTORY)
-        expected[name] = answers(model).tolist()
+        if name not in expected:
+            model.save(FOLDER / f"{name}.json", history=name not in WITHOUT_HISTORY)
+            expected[name] = answers(model).tolist()
     (FOLDER / "expected.json").write_text(json.dumps(expected) + "\n")

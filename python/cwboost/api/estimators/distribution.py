@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +21,7 @@ from cwboost.api.estimators.arguments import (
 from cwboost.api.estimators.distribution_fit import fit_models, read_target
 from cwboost.api.exporting import ExportableEstimator
 from cwboost.api.model import Model
-from cwboost.base.checks import choice, gathered_notes, number, warn
+from cwboost.base.checks import choice, number, warn
 from cwboost.base.parameters import NestedParameters
 from cwboost.base.typing import Data, Floats, Name
 from cwboost.data.beside import aligned_column
@@ -39,16 +38,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@contextmanager
-def _warning_once() -> Iterator[None]:
-    """The parameters' models read the same columns, and would each say the same of them."""
-    with gathered_notes() as notes:
-        yield
-    warn(list(dict.fromkeys(notes)))
-
-
 def _parameters(family: Family, models: Sequence[AdditiveModel], jobs: Any, table: Table) -> Floats:
-    with _warning_once():
+    with one_warning():  # the models read the same columns, and would each say the same of them
         return family.values(np.hstack([model.scores(table, jobs) for model in models]))
 
 
@@ -143,7 +134,7 @@ class CWBoostDistributionRegressor(RegressorMixin, ExportableEstimator, NestedPa
                 "on a sample, or use CWBoostRegressor(LossQuantile([...]))."
             )
         table, options = training_table(self, X, y), self.get_params(deep=False)
-        with _warning_once():
+        with one_warning():
             fits = fit_models(X, table, y, sample_weight, groups, **options)
         models = {name: Model(fit, self.n_jobs) for name, fit in fits.items()}
         self.adopt(models, Columns(table.names, table.is_array))

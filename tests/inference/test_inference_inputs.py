@@ -181,6 +181,15 @@ def test_what_the_rows_cannot_tell_apart_has_no_narrow_interval():
     assert summary.error["area[s]"] < 0.05
 
 
+def test_the_strongest_effects_lead_even_if_all_p_values_are_zero():
+    rng = np.random.default_rng(1)
+    rows = rng.random((1500, 3))
+    y = rows @ [1, 9, 3] + rng.normal(0, 0.02, 1500)
+    found = cw.CWBoostRegressor(interactions=0).fit(rows, y).inference(rows, y)
+    assert not found.summary().p_value.any()
+    assert [ax.get_xlabel() for ax in found.plot_effects(2).axes] == ["x1", "x2"]
+
+
 def test_plots_and_the_report_draw_the_band(estimator, found, tmp_path):
     ax, band = found.plot("x"), found.interval("x")
     drawn = np.concatenate([p.vertices[:, 1] for c in ax.collections[:1] for p in c.get_paths()])

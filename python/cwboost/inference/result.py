@@ -211,9 +211,15 @@ class Inference:
         parts = [part for part in map(self._part, self._listed()) if part.drawable]
         if not parts:
             raise ValueError("No effect stands out. Draw any one with plot(name).")
-        parts.sort(key=lambda part: self._effect(part).test()[1])
+        parts.sort(key=lambda part: _rank(self._effect(part)))
         parts = sorted(parts[: whole("num_feat", num_feat, 1, 100)], key=needs_a_row)
         return panels(parts, columns, lambda part, ax: self.plot(part.name, level, ax=ax))
+
+
+def _rank(effect: Effect) -> tuple[float, float]:
+    """Strong effects all have a p-value of 0, and one that cannot be tested has none."""
+    statistic, p_value = effect.test()
+    return (np.inf, 0) if np.isnan(p_value) else (p_value, -statistic)
 
 
 def _coefficients(part: Part, effect: Effect, level: float) -> list[tuple[list[Any], Estimate]]:

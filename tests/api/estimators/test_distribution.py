@@ -1,6 +1,7 @@
 """CWBoostDistributionRegressor against known distributions, and several quantiles."""
 
 import pickle
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -224,6 +225,21 @@ def test_the_fan_of_several_quantiles_shows_their_predictions(levels, names):
     assert len(model.plot_quantiles(X).lines) == len(levels) % 2
     with pytest.raises(ValueError, match="needs several"):
         cw.boost_linear(data, "y", iterations=1).plot_quantiles(data)
+
+
+@pytest.mark.parametrize(
+    "make", [cw.CWBoostRegressor, partial(cw.CompboostRegressor, iterations=9)]
+)
+def test_several_quantiles_are_scored_by_the_pinball_loss_that_they_save(make):
+    X, y, _ = simulate(rows=201)
+    levels = np.array([0.1, 0.8])
+    model = make(loss=cw.LossQuantile(levels)).fit(X, y)
+
+    def pinball(predicted):
+        return ((y[:, None] - predicted) * (levels - (y[:, None] < predicted))).sum(axis=0)
+
+    saved = 1 - pinball(model.predict(X)) / pinball(np.quantile(y, levels))
+    assert model.score(X, y) == pytest.approx(saved.mean())
 
 
 def test_copies_of_rows_fit_as_weights_do():

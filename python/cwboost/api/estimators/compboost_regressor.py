@@ -18,7 +18,7 @@ from cwboost.api.estimators.arguments import (
     set_columns,
     training_table,
 )
-from cwboost.api.estimators.regressor import CWBoostRegressor, as_number_loss
+from cwboost.api.estimators.regressor import CWBoostRegressor, as_number_loss, regression_score
 from cwboost.api.exporting import ExportableEstimator
 from cwboost.api.model import Model
 from cwboost.api.quickstart import add_to_all, train_to_stop
@@ -127,6 +127,11 @@ class CompboostRegressor(ExportableEstimator, RegressorMixin, NestedParameters):
         table = prediction_table(self, X)
         self.model_.n_jobs = self.n_jobs
         return self.model_.predict(table, type="response")
+
+    def score(self, X: Data, y: Any, sample_weight: Any = None) -> float:
+        """As for `CWBoostRegressor`."""
+        _refuse_dask(X)
+        return regression_score(self, X, y, sample_weight)
 
 
 def _refuse_dask(X: Data) -> None:

@@ -256,7 +256,9 @@ class CWBoostDistributionRegressor(RegressorMixin, ExportableEstimator, NestedPa
             target = (
                 None if y is None else to_numbers(aligned_column(y, "y", X, table, notes), name)
             )
-        halves = {number("interval", level, 0, 1) / 2 for level in intervals}
+        halves = {
+            number("interval", level, 0, 1) / 2 for level in np.atleast_1d(intervals).tolist()
+        }
         levels = sorted({0.5 + way * half for half in halves for way in (-1, 1)} | {0.5})
         along = None if by is None else table.series(by := table.resolve(by)).rename(by)
         return plot_fan(self.predict_quantiles(X, levels), levels, along, target, name, ax)

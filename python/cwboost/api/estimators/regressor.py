@@ -7,12 +7,15 @@ from functools import partial
 from typing import Any
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import d2_pinball_score
+from sklearn.utils.validation import check_is_fitted
 
 from cwboost.api.estimators.base import SelfTuning
 from cwboost.api.estimators.link import tune_better_link, tune_log_link
 from cwboost.api.model import Model
 from cwboost.base.checks import choice
 from cwboost.base.typing import Data, Floats, Name
+from cwboost.data.table import is_dask
 from cwboost.fitting.tuning.setting import Setting, Tuned, tune
 from cwboost.learners.base import Baselearner
 from cwboost.losses.base import Loss
@@ -28,6 +31,20 @@ def as_number_loss(given: Loss | str) -> Loss:
         other = _SUITED[loss.target_kind]
         raise ValueError(f"A regressor cannot use {type(loss).__name__}. Use {other}.")
     return loss
+
+
+def regression_score(estimator: Any, X: Data, y: Any, sample_weight: Any = None) -> float:
+    """R²; or for several quantiles, the mean share of a constant's pinball loss that they save."""
+    check_is_fitted(estimator)
+    if not (levels := estimator.model_.loss.score_names):
+        return SelfTuning.score(estimator, X, y, sample_weight)
+    if is_dask(X):
+        raise TypeError("Several quantiles are scored in memory. Compute the collection first.")
+    shares = [
+        d2_pinball_score(y, predicted, sample_weight=sample_weight, alpha=level)
+        for level, predicted in zip(levels, estimator.predict(X).T, strict=True)
+    ]
+    return float(sum(shares) / len(shares))
 
 
 class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
@@ -84,7 +101,7 @@ class CWBoostRegressor(RegressorMixin, SelfTuning):  # type: ignore[misc]
     1.0
     """
 
-    score = SelfTuning.score  # the mixin's cannot take Dask collections
+    score = regression_score
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -72,6 +73,14 @@ Lanes<4> shuffle(Lanes<4> a, Lanes<4> b) {
 #endif
 }
 
+/// Lane k of pack j becomes lane j of pack k.
+inline std::array<Lanes<4>, 4> transpose(Lanes<4> a, Lanes<4> b, Lanes<4> c, Lanes<4> d) {
+  const auto low_even = shuffle<0, 4, 2, 6>(a, b), low_odd = shuffle<1, 5, 3, 7>(a, b);
+  const auto high_even = shuffle<0, 4, 2, 6>(c, d), high_odd = shuffle<1, 5, 3, 7>(c, d);
+  return {shuffle<0, 1, 4, 5>(low_even, high_even), shuffle<0, 1, 4, 5>(low_odd, high_odd),
+          shuffle<2, 3, 6, 7>(low_even, high_even), shuffle<2, 3, 6, 7>(low_odd, high_odd)};
+}
+
 inline double total(Lanes<4> pack) { return (pack[0] + pack[2]) + (pack[1] + pack[3]); }
 
 inline double dot(const double* a, const double* b, Index count) {
@@ -99,6 +108,20 @@ inline double squared_distance(const double* a, const double* b, const double* s
   return sum;
 }
 
+/// Σ c[j]·xʲ by Estrin's scheme, whose terms wait for each other far less than Horner's do.
+template <std::size_t Count>
+[[gnu::always_inline]] inline double polynomial(double x, const std::array<double, Count>& c) {
+  if constexpr (Count == 1) {
+    return c[0];
+  } else {
+    std::array<double, (Count + 1) / 2> pairs;
+#pragma GCC unroll 8
+    for (std::size_t j = 0; j < Count; j += 2)
+      pairs[j / 2] = j + 1 < Count ? c[j] + x * c[j + 1] : c[j];
+    return polynomial(x * x, pairs);
+  }
+}
+
 inline constexpr double ln2_high = 0x1.62e42fee00000p-1, ln2_low = 0x1.a39ef35793c76p-33;
 
 /// exp(x) to a few ulps, with x clamped to ±700. Unlike libm's, it inlines and vectorises.
@@ -109,10 +132,10 @@ inline double inline_exp(double x) {
   const double shifted = x * 0x1.71547652b82fep0 + rounder;
   const double twos = shifted - rounder;
   const double r = (x - twos * ln2_high) - twos * ln2_low;
-  double series = 1.0 / 479001600;
-  for (double factorial : {39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2, 1, 1}) {
-    series = series * r + 1 / factorial;
-  }
+  const double series =
+      1 + r * polynomial(r, std::array{1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040,
+                                       1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800,
+                                       1. / 479001600});
   return series * std::bit_cast<double>((std::bit_cast<std::uint64_t>(shifted) + 1023) << 52);
 }
 
@@ -123,8 +146,8 @@ inline double inline_log(double x) {
   const double twos = std::bit_cast<double>(bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023);
   const double mantissa = std::bit_cast<double>((bits & 0x000fffffffffffff) + root_half);
   const double s = (mantissa - 1) / (mantissa + 1);
-  double series = 2.0 / 19;
-  for (double odd : {17, 15, 13, 11, 9, 7, 5, 3, 1}) series = series * (s * s) + 2 / odd;
+  const double series = polynomial(s * s, std::array{2., 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11,
+                                                     2. / 13, 2. / 15, 2. / 17, 2. / 19});
   return twos * ln2_high + (series * s + twos * ln2_low);
 }
 

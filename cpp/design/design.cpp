@@ -1,5 +1,7 @@
 #include "design/design.h"
 
+#include <tuple>
+
 #include "common/limits.h"
 #include "common/parallel.h"
 #include "design/readers.h"
@@ -45,26 +47,25 @@ void sum_rows(Index begin, Index end, const double* scales, double* sums, Index 
 
 Index copies_for(Index size, Index rows) { return size <= 1100 && rows >= 8 * size ? 4 : 1; }
 
-/// z = C'·moments
-void apply_transposed(const Sparse& map, const double* moments, double* z) {
-  vectorised([&] {
-    const int *starts = map.outerIndexPtr(), *rows = map.innerIndexPtr();
-    const double* values = map.valuePtr();
-    for (Index j = 0; j < map.cols(); ++j) {
-      int entry = starts[j];
-      const int end = starts[j + 1];
-      double sum = 0;
-      if (end - entry >= 4 && rows[end - 1] - rows[entry] == end - 1 - entry) {
-        Lanes<4> sums{};
-        for (const double* run = moments + rows[entry]; entry + 4 <= end; entry += 4, run += 4) {
-          sums += load<Lanes<4>>(values + entry) * load<Lanes<4>>(run);
-        }
-        sum = total(sums);
-      }
-      for (; entry < end; ++entry) sum += values[entry] * moments[rows[entry]];
-      z[j] = sum;
-    }
+/// Calls `use(row, values)` on the entries of column j: four at once while their rows are unbroken.
+template <class Use>
+void for_entries(const Sparse& map, Index j, const Use& use) {
+  const int *rows = map.innerIndexPtr(), end = map.outerIndexPtr()[j + 1];
+  const double* values = map.valuePtr();
+  int entry = map.outerIndexPtr()[j];
+  for (; entry + 4 <= end && rows[entry + 3] == rows[entry] + 3; entry += 4) {
+    use(rows[entry], load<Lanes<4>>(values + entry));
+  }
+  for (; entry < end; ++entry) use(rows[entry], values[entry]);
+}
+
+/// Column j of the map, times a vector.
+double column_dot(const Sparse& map, Index j, const double* vector) {
+  std::tuple<Lanes<4>, double> sums{};
+  for_entries(map, j, [&]<class Pack>(Index row, Pack values) {
+    std::get<Pack>(sums) += values * load<Pack>(vector + row);
   });
+  return total(std::get<0>(sums)) + std::get<1>(sums);
 }
 
 /// dense · C, for `dense` column-major with `rows` rows.
@@ -125,7 +126,11 @@ Sparse product_map(std::span<const Sparse> maps, std::span<const Located> rows) 
 void accumulate_rows(std::span<const Located> rows, const double* local, Index begin, Index count,
                      double* out) {
   readers::visit(rows, [=](const auto reader) {
-    for (Index i = 0; i < count; ++i) {
+    Index i = 0;
+    if constexpr (requires { reader.four_values(0, local); }) {
+      for (; i + 4 <= count; i += 4) add_to(out + i, reader.four_values(begin + i, local));
+    }
+    for (; i < count; ++i) {
       out[i] += reader.value(begin + i, local + reader.cell(begin + i) * reader.width);
     }
   });
@@ -134,12 +139,13 @@ void accumulate_rows(std::span<const Located> rows, const double* local, Index b
 Design::Design(std::vector<MarginPtr> margins) : margins_(std::move(margins)) {
   require(!margins_.empty() && margins_.size() <= 3, "a design has one to three margins");
   for (const MarginPtr& margin : margins_) {
-    require(margin && margin->row_count() == rows(), "margins differ in length");
+    require(margin && margin->row_count() == margins_[0]->row_count(), "margins differ in length");
     located_.push_back(margin->located());
     size_ *= margin->axis()->size();
     require(size_ <= limits::coefficients,
             "a tensor product is beyond the limit: use fewer knots or levels");
   }
+  rows_ = margins_[0]->row_count();
   hats_ = Hats::of(margins_);
   if (margins_.size() == 1) map_ = margins_[0]->map();
   if (!hats_) map();
@@ -172,7 +178,8 @@ double Design::pass_cost() const {
 }
 
 void Design::project(const double* r, double* z) const {
-  const Index local_size = map().rows();
+  const Sparse& map = this->map();
+  const Index local_size = map.rows();
   const auto project_block = [&](Index begin, Index end, double* out) {
     const Index copies = copies_for(local_size, end - begin);
     double* moments = zeroed_scratch(local_size * copies);
@@ -191,7 +198,9 @@ void Design::project(const double* r, double* z) const {
                  readers::add_row(reader, i, scale, sums + reader.cell(i) * reader.width);
                });
     });
-    apply_transposed(map(), moments, out);
+    vectorised([&] {
+      for (Index j = 0; j < size(); ++j) out[j] = column_dot(map, j, moments);
+    });
   };
   const Blocks blocks(rows(), block_rows + 16 * local_size);
   if (blocks.count == 1) return project_block(0, rows(), z);
@@ -207,7 +216,19 @@ void Design::project(const Matrix& r, MatrixSpan z) const {
 }
 
 Matrix Design::local_coefficients(const MatrixView& coefficients, Index first) const {
-  return map().middleCols(first, coefficients.rows()) * coefficients;
+  const Sparse& map = this->map();
+  Matrix local = Matrix::Zero(map.rows(), coefficients.cols());
+  vectorised([&] {
+    for (Index k = 0; k < local.cols(); ++k) {
+      for (Index j = 0; j < coefficients.rows(); ++j) {
+        for_entries(map, first + j,
+                    [to = &local(0, k), by = coefficients(j, k)](Index row, auto values) {
+                      add_to(to + row, by * values);
+                    });
+      }
+    }
+  });
+  return local;
 }
 
 void Design::accumulate(const double* local, Index begin, Index count, double* out) const {
@@ -249,22 +270,20 @@ Banded Design::gram(const double* weights) const {
   // Column j of the Gram matrix is C'·(R'WR·Cⱼ), and the bracket is zero outside a few cells.
   Vector spread = Vector::Zero(local_size);
   const Sparse& map = this->map();
-  for (Index j = 0; j < size(); ++j) {
-    const auto cell_of = [&](const Sparse::InnerIterator& entry) {
-      return &spread[entry.index() / static_cast<int>(width) * width];
-    };
-    for (Sparse::InnerIterator entry(map, j); entry; ++entry) {
-      add_scaled(cell_of(entry), entry.value(), moments + entry.row() * width, width);
+  const auto cell_of = [&](const Sparse::InnerIterator& entry) {
+    return &spread[entry.index() / static_cast<int>(width) * width];
+  };
+  vectorised([&] {
+    for (Index j = 0; j < size(); ++j) {
+      for (Sparse::InnerIterator entry(map, j); entry; ++entry) {
+        add_scaled(cell_of(entry), entry.value(), moments + entry.row() * width, width);
+      }
+      for (Index i = j; i < std::min(size(), j + gram.bandwidth() + 1); ++i)
+        gram.lower(i, j) = column_dot(map, i, spread.data());
+      for (Sparse::InnerIterator entry(map, j); entry; ++entry)
+        std::fill_n(cell_of(entry), width, 0.0);
     }
-    for (Index i = j; i < std::min(size(), j + gram.bandwidth() + 1); ++i) {
-      double sum = 0;
-      for (Sparse::InnerIterator entry(map, i); entry; ++entry)
-        sum += entry.value() * spread[entry.row()];
-      gram.lower(i, j) = sum;
-    }
-    for (Sparse::InnerIterator entry(map, j); entry; ++entry)
-      std::fill_n(cell_of(entry), width, 0.0);
-  }
+  });
   return gram;
 }
 

@@ -17,7 +17,7 @@ class Design {
 
   const std::vector<MarginPtr>& margins() const { return margins_; }
   const std::optional<Hats>& hats() const { return hats_; }
-  Index rows() const { return margins_[0]->row_count(); }
+  Index rows() const { return rows_; }
   Index size() const { return size_; }
   /// Roughly the nanoseconds that one `project` takes.
   double pass_cost() const;
@@ -47,7 +47,7 @@ class Design {
   std::vector<MarginPtr> margins_;
   std::vector<Located> located_;
   std::optional<Hats> hats_;
-  Index size_ = 1;
+  Index rows_, size_ = 1;
   mutable std::shared_ptr<const Sparse> map_;
   mutable std::once_flag mapped_;
 };

@@ -25,13 +25,7 @@ inline Lanes<4> bilinear(double a, double b) {
 /// scale·(1, a, b, ab) for each of four rows. Working across rows and then transposing takes
 /// fewer instructions than four calls of the above.
 inline std::array<Lanes<4>, 4> bilinear(Lanes<4> scale, Lanes<4> a, Lanes<4> b) {
-  const Lanes<4> by_a = scale * a, by_b = scale * b, by_both = by_a * b;
-  const auto low_even = shuffle<0, 4, 2, 6>(scale, by_a),
-             low_odd = shuffle<1, 5, 3, 7>(scale, by_a);
-  const auto high_even = shuffle<0, 4, 2, 6>(by_b, by_both),
-             high_odd = shuffle<1, 5, 3, 7>(by_b, by_both);
-  return {shuffle<0, 1, 4, 5>(low_even, high_even), shuffle<0, 1, 4, 5>(low_odd, high_odd),
-          shuffle<2, 3, 6, 7>(low_even, high_even), shuffle<2, 3, 6, 7>(low_odd, high_odd)};
+  return transpose(scale, scale * a, scale * b, scale * a * b);
 }
 
 template <int Width>
@@ -72,6 +66,16 @@ struct Powers {
 
   double value(Index i, const double* local) const {
     return horner(i, [&](int j) { return local[j]; });
+  }
+
+  /// The values in rows i … i + 3, given the local coefficients of all cells.
+  Lanes<4> four_values(Index i, const double* local) const
+    requires(Width == 4)
+  {
+    const auto own = [&](Index k) { return load<Lanes<4>>(local + 4 * cell(i + k)); };
+    const auto c = transpose(own(0), own(1), own(2), own(3));
+    const auto t = load<Lanes<4>>(offsets + i);
+    return ((c[3] * t + c[2]) * t + c[1]) * t + c[0];
   }
 };
 

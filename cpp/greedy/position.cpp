@@ -74,9 +74,10 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
         std::fill_n(values, count, 0.0);
         if (design) design->accumulate(&local(0, k), begin, count, values);
         if (proposal && !design) std::copy_n(&proposal->values(begin, k), count, values);
-        vectorised([=, from = &scores_(begin, k), to = trial + k * chunk] {
+        double *from = &scores_(begin, k), *to = trial + k * chunk;
+        vectorised([=, kept = pass == Pass::move ? from : to] {
 #pragma omp simd
-          for (Index i = 0; i < count; ++i) to[i] = from[i] + length * values[i];
+          for (Index i = 0; i < count; ++i) kept[i] = to[i] = from[i] + length * values[i];
         });
       }
       sums.risk +=
@@ -89,7 +90,6 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
               replace(&descent_(begin, k), fresh, values, norm_.inverse_weights(begin), count);
           sums.slope += slope;
           sums.squared_distance += squared;
-          std::copy_n(trial + k * chunk, count, &scores_(begin, k));
           continue;
         }
         sums.slope += vectorised([=] { return dot(values, fresh, count); });

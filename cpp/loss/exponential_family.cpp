@@ -54,20 +54,43 @@ class Poisson : public PointwiseLoss<Poisson> {
   double log_factorials_ = 0;
 };
 
-class Binomial : public PointwiseLoss<Binomial> {
+class Binomial : public Loss {
  public:
   Traits traits() const override { return {.exact_curvature = true}; }
 
-  auto kernel() const {
-    return [](double y, double f) {
-      const double odds = inline_exp(-std::abs(f)), likelier = 1 / (1 + odds);
-      const double rarer = odds * likelier;
-      return Point{inline_log(1 + odds) + f * ((f > 0 ? 1 : 0) - y),
-                   f > 0 ? (y - 1) + rarer : y - rarer, likelier * rarer};
-    };
+  // In three short loops: in a single one, a row's exp, quotient and log wait for each other.
+  double evaluate(const Evaluation& request) const override {
+    constexpr Index chunk = 256;
+    const double* weights = targets().weight_data();
+    double risk = 0, ones[chunk], odds[chunk], unwanted[2][chunk];
+    std::ranges::fill(ones, 1);
+    for (Index first = 0; first < request.rows; first += chunk) {
+      const Index begin = request.begin + first, rows = std::min(chunk, request.rows - first);
+      const double *y = targets().y->data() + begin, *f = request.scores + first;
+      const double* w = weights ? weights + begin : ones;
+      double* descent = request.descent ? request.descent + first : unwanted[0];
+      double* curvature = request.curvature ? request.curvature + first : unwanted[1];
+      vectorised([=, &odds] {
+#pragma omp simd
+        for (Index i = 0; i < rows; ++i) odds[i] = inline_exp(-std::abs(f[i]));
+      });
+      risk += vector_sum(rows, [=, &odds](Index i) {
+        const double likelier = 1 / (1 + odds[i]), rarer = odds[i] * likelier;
+        const double weight = w[i], score = f[i], miss = y[i] - (score > 0 ? 1 : 0);
+        descent[i] = weight * (miss + (score > 0 ? rarer : -rarer));
+        curvature[i] = weight * likelier * rarer;
+        return -weight * score * miss;
+      });
+      if (!request.risk) continue;
+      risk += weights ? vector_sum(rows, [&](Index i) { return w[i] * inline_log(1 + odds[i]); })
+                      : std::log((1 + Eigen::Map<Eigen::ArrayXd>(odds, rows)).prod());
+    }
+    return risk;
   }
 
  protected:
+  std::unique_ptr<Loss> copy() const override { return std::make_unique<Binomial>(*this); }
+
   double guess() const override {
     const double rate = std::clamp(mean_target(), 1e-12, 1 - 1e-12);
     return std::log(rate / (1 - rate));

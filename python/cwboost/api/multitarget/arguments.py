@@ -52,7 +52,7 @@ def target_table(Y: Data, names: Sequence[str] | None = None) -> Table:
     """The columns of an array are named y0, y1, …, unless there are `names` for them."""
     if hasattr(Y, "to_frame"):
         Y = Y.to_frame()
-    elif not hasattr(Y, "columns") and np.asarray(Y, object).ndim == 1:
+    elif not hasattr(Y, "columns") and (Y if hasattr(Y, "ndim") else np.array(Y, object)).ndim == 1:
         Y = np.asanyarray(Y)[:, None]
     table = Table(Y)
     if not table.is_array:

@@ -13,11 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from cwboost.api.multitarget.network import (
-    Network,
-    Reader,
-    passed_model,
-)
+from cwboost.api.multitarget.network import Network, Reader, passed_model
 from cwboost.base.typing import Floats
 from cwboost.losses.links import IdentityLink
 from cwboost.losses.links import Link as LinkFunction

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
 from cwboost.api.multitarget.arguments import Mask
 from cwboost.base.typing import Floats, Integers
+from cwboost.data.copies import row_hashes
 
 #: The ridges to choose from. The least keeps a solve bounded where two targets are copies.
 RIDGES = np.geomspace(1e-5, 1e3, 17)
@@ -26,11 +28,11 @@ CROWDING = 0.05
 
 def by_pattern(known: Mask) -> Iterator[tuple[Mask, Integers]]:
     """Each distinct row of `known`, and the rows that have it."""
-    rows: dict[bytes, list[int]] = {}
-    for row, pattern in enumerate(np.packbits(known, axis=1)):
-        rows.setdefault(pattern.tobytes(), []).append(row)
-    for alike in rows.values():
-        yield known[alike[0]], np.array(alike)
+    if not len(known):
+        return
+    codes = pd.factorize(row_hashes(np.packbits(known, axis=1).T.astype(float)))[0]
+    for alike in np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1]):
+        yield known[alike[0]], alike
 
 
 def _moments(errors: Floats, weights: Floats) -> Floats:

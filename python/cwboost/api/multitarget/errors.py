@@ -125,8 +125,12 @@ class Errors:
         return means, deviations * (deviations > noise)
 
     @cached_property
+    def _kept_moments(self) -> tuple[Floats, Floats]:
+        return self._moments(self.predictions)
+
+    @cached_property
     def _learnt(self) -> tuple[Dependence, Floats]:
-        means, deviations = self._moments(self.predictions)
+        means, deviations = self._kept_moments
         standard = (self._usable - means) / np.where(deviations > 0, deviations, np.inf)
         return Dependence.learn(standard, self.weights)
 
@@ -138,7 +142,7 @@ class Errors:
     @cached_property
     def values(self) -> Floats:
         """The targets that the kept predictions and errors stand for, with draws in their gaps."""
-        means, deviations = self._moments(self.predictions)
+        means, deviations = self._kept_moments
         errors = np.where(
             np.isnan(self.errors), means + deviations * self.standardised, self.errors
         )
@@ -197,10 +201,8 @@ class Errors:
 
     def held_out_given(self, known: Mask) -> Floats:
         """The kept rows' predictions, had those targets been known."""
-        if not known.any():
-            return self.predictions
         dependence, moves = self._learnt[0], np.zeros_like(self.errors)
-        means, deviations = (part[:, ~known] for part in self._moments(self.predictions))
+        means, deviations = (part[:, ~known] for part in self._kept_moments)
         expected = dependence.held_out(self.standardised, self.weights, known)
         expected *= self._reach(self.predictions)[:, ~known]
         moves[:, ~known] = self._moves(expected, means, deviations, known, dependence.slopes(known))

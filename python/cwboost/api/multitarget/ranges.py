@@ -40,17 +40,12 @@ def _patterns(
     kept: Errors, constraints: Constraints, known: Mask, tail: float = 0.5
 ) -> Iterator[_Pattern]:
     for pattern, rows in by_pattern(known):
-        predictions, errors = (
-            kept.predictions,
-            errors_of(kept.values, kept.predictions, kept.relative),
-        )
+        predictions = kept.predictions
         if pattern.any():
-            fixed = np.broadcast_to(pattern, errors.shape)
-            predictions = constraints.apply(
-                kept.held_out_given(pattern), fixed, kept.values.sum(axis=1)
-            )
-            errors = errors_of(kept.values, predictions, kept.relative)
-        errors = np.nan_to_num(errors)
+            fixed = np.broadcast_to(pattern, predictions.shape)
+            totals = kept.values.sum(axis=1)
+            predictions = constraints.apply(kept.held_out_given(pattern), fixed, totals)
+        errors = np.nan_to_num(errors_of(kept.values, predictions, kept.relative))
         observed, spreads = np.where(np.isnan(kept.errors), np.nan, errors), {}
         for j in np.flatnonzero(~pattern).tolist():
             bins = min(kept.spreads[j].bins, max(int(kept.counts[j] * tail / LEAST_BEYOND), 1))
@@ -81,19 +76,20 @@ def draws(
     return constraints.apply(values, np.broadcast_to(known, values.shape))
 
 
-def _ends(spread: Spread, predictions: Floats, tail: float) -> tuple[Floats, Floats]:
-    """Rows × 2: one target's interval of errors, and the step by which each end widens."""
+def _steps(spread: Spread, predictions: Floats) -> Floats:
+    """Rows × 2: the step by which each end of one target's interval widens."""
     steps = [side * (spread.deviation(predictions, side) + 1e-200) for side in (-1, 1)]
-    return spread.quantiles(predictions, [tail, 1 - tail]), np.column_stack(steps)
+    return np.column_stack(steps)
 
 
 def _joint_steps(pattern: _Pattern, weights: Floats, level: float) -> float:
     """How far all intervals must widen to hold whole rows. No row judges ends that it has set."""
-    needed = np.zeros(len(weights))
+    needed, tail = np.zeros(len(weights)), (1 - level) / 2
     for j, spread in pattern.spreads.items():
         own, gaps = np.empty(len(weights)), pattern.gaps[:, j]
         for rows, others in spread.cross_fits():
-            ends, steps = _ends(others, pattern.predictions[rows, j], (1 - level) / 2)
+            at = pattern.predictions[rows, j]
+            ends, steps = others.quantiles(at, [tail, 1 - tail]), _steps(others, at)
             # Where the other rows all erred alike, no number of steps would reach this one.
             steps = np.where(np.abs(steps) > 1e-6 * np.std(pattern.errors[:, j]), steps, np.inf)
             own[rows] = ((pattern.errors[rows, j, None] - ends) / steps).max(axis=1)
@@ -119,7 +115,10 @@ def intervals(
         several = joint and len(pattern.spreads) > 1
         widening = _joint_steps(pattern, kept.weights, level) if several else 0
         for j, spread in pattern.spreads.items():
-            ends, steps = _ends(spread, predictions[pattern.rows, j], tail)
-            errors[:, pattern.rows, j] = (ends + widening * steps).T
+            own = predictions[pattern.rows, j]
+            ends = spread.quantiles(own, [tail, 1 - tail])
+            errors[:, pattern.rows, j] = (
+                ends + widening * _steps(spread, own) if widening else ends
+            ).T
     values = with_errors(predictions, errors, kept.relative)
     return np.moveaxis(values.clip(*constraints.reach(predictions, known)), 0, -1)

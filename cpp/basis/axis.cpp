@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "basis/bspline.h"
 #include "common/limits.h"
@@ -12,7 +13,12 @@ namespace cwboost {
 namespace {
 
 using Kind = AxisShape::Kind;
-constexpr Index chunk = 256;
+constexpr Index chunk = 256, slices_per_cell = 8;
+
+/// Where a value in the range lies among so many even slices of it.
+double position(double value, double low, double range, int slices) {
+  return (value - low) / range * slices;
+}
 
 void validate(const AxisShape& shape) {
   require(shape.degree >= 0 && shape.degree <= limits::degree, "the degree is beyond the limit");
@@ -70,6 +76,7 @@ Axis::Axis(AxisShape shape) : shape_(std::move(shape)) {
   const Index rows = layout_.local_size();
   if (shape_.kind == Kind::spline) {
     map_ = bspline_map(shape_, layout_.width);
+    if (!shape_.uniform) make_guide();
   } else if (shape_.kind == Kind::polynomial) {
     map_ = selection(rows, !shape_.intercept, degree + shape_.intercept,
                      length(shape_.special) + shape_.missing, layout_.width);
@@ -79,6 +86,19 @@ Axis::Axis(AxisShape shape) : shape_(std::move(shape)) {
   if (shape_.mean.size() == 0) shape_.mean = Vector::Zero(size());
   require(shape_.mean.size() == size() && shape_.mean.allFinite(),
           "an axis needs one finite mean for each function");
+}
+
+void Axis::make_guide() {
+  const std::vector<double>& breaks = shape_.breaks;
+  const int cells = static_cast<int>(breaks.size()) - 1, slices = slices_per_cell * cells;
+  guide_.assign(slices + 1, 0);
+  for (int j = 1; j < cells; ++j) {
+    const double at = position(breaks[j], breaks[0], breaks[cells] - breaks[0], slices);
+    const int slice = std::min(static_cast<int>(at), slices - 1);
+    window_ = std::max<Index>(window_, ++guide_[slice + 1] + 1);
+  }
+  std::partial_sum(guide_.begin(), guide_.end(), guide_.begin());
+  for (std::uint32_t& first : guide_) first = std::min<std::uint32_t>(first, cells - window_);
 }
 
 void Axis::describe_training_rows(Vector mean, Vector rug) {
@@ -91,21 +111,15 @@ Index Axis::bandwidth() const {
   return shape_.kind == Kind::spline && !shape_.cyclic ? shape_.degree : size() - 1;
 }
 
-void search_sorted(std::span<const double> sorted, const double* values, Index count,
+void search_sorted(const double* sorted, Index window, const double* values, Index count,
                    std::uint32_t* found) {
-  // Eight branch-free searches advance together, so that their loads overlap.
-  constexpr Index group = 8;
-  for (Index first = 0; first < count; first += group) {
-    std::array<double, group> value{};
-    std::array<std::size_t, group> at{};
-    const Index size = std::min(group, count - first);
-    for (Index i = 0; i < size; ++i) value[i] = values[first + i];
-    for (std::size_t left = sorted.size(); left > 1; left -= left / 2) {
-      for (Index i = 0; i < group; ++i) {
-        at[i] += (left / 2) & -std::size_t{sorted[at[i] + left / 2] <= value[i]};
+  // Many branch-free searches advance together, so that their loads overlap.
+  for (Index first = 0; first < count; first += chunk) {
+    for (auto left = static_cast<std::uint32_t>(window); left > 1; left -= left / 2) {
+      for (Index i = first, end = std::min(first + chunk, count); i < end; ++i) {
+        found[i] += (left / 2) & -std::uint32_t{sorted[found[i] + left / 2] <= values[i]};
       }
     }
-    for (Index i = 0; i < size; ++i) found[first + i] = static_cast<std::uint32_t>(at[i]);
   }
 }
 
@@ -123,25 +137,31 @@ void Axis::locate_on_spline(const Column& column, std::uint32_t* cells, double* 
     value = value > low ? value : low;
     return value < high ? value : high;
   };
-  if (shape_.uniform) {
-    vectorised([&, low, range, count, intervals, nan] {
+  const int slices = shape_.uniform ? intervals : slices_per_cell * intervals;
+  vectorised([&, low, range, count, slices] {
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const double at = position(clamped(x[i]), low, range, slices);
+      const int whole = static_cast<int>(at), slice = whole < slices ? whole : slices - 1;
+      offsets[i] = at - slice;
+      cells[i] = slice;
+    }
+  });
+  if (!shape_.uniform) {
+    for (Index i = 0; i < count; ++i) cells[i] = guide_[cells[i]];
+    search_sorted(breaks.data(), window_, x.data(), count, cells);
+  }
+  vectorised([&, count, nan, knots = breaks.data()] {
+    if (!shape_.uniform) {
 #pragma omp simd
       for (Index i = 0; i < count; ++i) {
-        const double position = (clamped(x[i]) - low) / range * intervals;
-        const int whole = static_cast<int>(position);
-        const int cell = whole < intervals ? whole : intervals - 1;
-        offsets[i] = position - cell;
-        cells[i] = x[i] == x[i] ? cell : nan;
+        const auto cell = static_cast<int>(cells[i]);
+        offsets[i] = (clamped(x[i]) - knots[cell]) / (knots[cell + 1] - knots[cell]);
       }
-    });
-  } else {
-    search_sorted({breaks.data(), breaks.size() - 1}, x.data(), count, cells);
-    for (Index i = 0; i < count; ++i) {
-      const double* ends = &breaks[cells[i]];
-      offsets[i] = (clamped(x[i]) - ends[0]) / (ends[1] - ends[0]);
-      cells[i] = x[i] == x[i] ? cells[i] : nan;
     }
-  }
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) cells[i] = x[i] == x[i] ? cells[i] : nan;
+  });
   if (!shape_.extrapolate) return;
   const double first = shape_.uniform ? range / intervals : breaks[1] - low;
   const double last = shape_.uniform ? range / intervals : high - breaks[intervals - 1];

@@ -71,16 +71,22 @@ class Axis {
   void describe_training_rows(Vector mean, Vector rug);
 
  private:
+  void make_guide();
   void locate_on_spline(const Column& column, std::uint32_t* cells, double* offsets) const;
 
   AxisShape shape_;
   Located layout_;
   Index missing_cell_ = 0;
   std::shared_ptr<const Sparse> map_;
+  // For uneven knots: a value in each even slice of the range lies within `window_` cells from
+  // here.
+  std::vector<std::uint32_t> guide_;
+  Index window_ = 1;
 };
 
-/// For each value, the last of `sorted` that is not above it, or else the first.
-void search_sorted(std::span<const double> sorted, const double* values, Index count,
+/// For each value, moves `found` on to the last of `window` entries of `sorted` from there that is
+/// not above the value, if there is one.
+void search_sorted(const double* sorted, Index window, const double* values, Index count,
                    std::uint32_t* found);
 
 }  // namespace cwboost

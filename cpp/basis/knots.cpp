@@ -14,19 +14,40 @@ namespace {
 
 using Values = std::span<const double>;
 
-std::size_t hash(double value, int bits) {
-  const auto word = std::bit_cast<std::uint64_t>(value + 0.0);  // −0 and +0 are one value
+/// So many bits of a hash, for which the value's last `dropped` bits are rounded off.
+std::size_t hash(double value, int bits, int dropped = 0) {
+  const auto whole = std::bit_cast<std::uint64_t>(value + 0.0);  // −0 and +0 are one value
+  const auto word = (whole + (std::uint64_t{1} << dropped >> 1)) >> dropped;
   return ((word ^ word >> 32) * 0x9e3779b97f4a7c15) >> (64 - bits);
 }
 
-std::vector<double> distinct_values(Values values) {
-  if (auto few = few_distinct({values.data(), length(values)}, length(values) / 8)) return *few;
-  std::vector<double> sorted;
-  sorted.reserve(values.size());
-  std::ranges::copy_if(values, std::back_inserter(sorted), [](double x) { return x == x; });
-  std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+/// Whether two values differ only by rounding: in their last bits, and by next to
+/// nothing of the range. They are one value, or the order of a sum upstream would place the knots.
+struct NearlyEqual {
+  static constexpr int noisy_bits = 11;
+  static constexpr double share_of_size = 0x1p-53 * (1 << noisy_bits), share_of_range = 1e-9;
+  Range range;
+
+  bool operator()(double lower, double higher) const {
+    return higher - lower <=
+           std::min(share_of_size * std::abs(lower), share_of_range * (range.high - range.low));
+  }
+};
+
+std::vector<double> without_ties(std::vector<double> sorted, const Range& range) {
+  sorted.erase(std::unique(sorted.begin(), sorted.end(), NearlyEqual{range}), sorted.end());
+  sorted.back() = range.high;
   return sorted;
+}
+
+std::vector<double> distinct_values(Values values, const Range& range) {
+  auto sorted = few_distinct({values.data(), length(values)}, length(values) / 8);
+  if (!sorted) {
+    sorted.emplace().reserve(values.size());
+    std::ranges::copy_if(values, std::back_inserter(*sorted), [](double x) { return x == x; });
+    std::ranges::sort(*sorted);
+  }
+  return without_ties(std::move(*sorted), range);
 }
 
 bool crowded(const std::vector<double>& distinct) {
@@ -52,7 +73,7 @@ bool surely_spread(Values values, const Range& range) {
   for (const double value : values) {
     if (value != value) continue;
     ++counts[static_cast<int>((value - range.low) * scale)];
-    const std::size_t bit = hash(value, bits);
+    const std::size_t bit = hash(value, bits, 2 * NearlyEqual::noisy_bits);
     seen[bit / 64] |= std::uint64_t{1} << bit % 64;
   }
   Index distinct = 0, fullest = 0;
@@ -90,7 +111,7 @@ std::vector<std::pair<double, double>> sampled_masses(Values values, const Vecto
   std::ranges::sort(masses, {}, &std::pair<double, double>::first);
   auto last = masses.begin();
   for (auto next = last + 1; next != masses.end(); ++next) {
-    if (next->first == last->first) {
+    if (NearlyEqual{range}(last->first, next->first)) {
       last->second += next->second;
     } else {
       *++last = *next;
@@ -106,7 +127,10 @@ std::vector<std::pair<double, double>> sampled_masses(Values values, const Vecto
 std::vector<double> observed_breaks(Values values, const Vector& weights, const Range& range,
                                     Index intervals) {
   constexpr Index rows_per_knot = 16;
-  if (auto few = few_distinct({values.data(), length(values)}, intervals + 1)) return *few;
+  if (auto few = few_distinct({values.data(), length(values)}, rows_per_knot * intervals)) {
+    *few = without_ties(std::move(*few), range);
+    if (length(*few) <= intervals + 1) return *few;
+  }
   auto masses = sampled_masses(values, weights, range, rows_per_knot * intervals);
   // Ties leave a sample few values, and then it is worth reading all rows.
   if (length(masses) < rows_per_knot * intervals / 2)
@@ -145,7 +169,7 @@ void place_knots(AxisShape& shape, KnotRule rule, Index intervals, Values values
     return;
   } else if (rule == KnotRule::quantile ||
              (rule == KnotRule::automatic && !surely_spread(values, range))) {
-    const std::vector<double> distinct = distinct_values(values);
+    const std::vector<double> distinct = distinct_values(values, range);
     if (rule == KnotRule::quantile || crowded(distinct)) {
       shape.breaks = quantile_breaks(distinct, intervals);
       return;
@@ -180,7 +204,7 @@ std::vector<double> without_codes(Values values, const std::vector<double>& code
 }  // namespace
 
 std::optional<std::vector<double>> few_distinct(const Column& column, Index most) {
-  most = std::min<Index>(most, 4096);
+  most = std::min<Index>({most, column.size, 4096});
   const int bits = std::bit_width(static_cast<std::size_t>(most)) + 2;
   std::vector<double> table(std::size_t{1} << bits, infinity), found;
   for (Index i = 0; i < column.size; ++i) {

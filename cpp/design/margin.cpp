@@ -45,7 +45,9 @@ Margin::Rows locate(const Axis& axis, std::span<const Column> columns) {
       rows.table = std::move(*table);
       Vector values(column.size);
       for (Index i = 0; i < column.size; ++i) values[i] = column[i];
-      search_sorted(rows.table, values.data(), column.size, rows.cells.data());
+      rows.cells.setZero();
+      search_sorted(rows.table.data(), length(rows.table), values.data(), column.size,
+                    rows.cells.data());
       if (values.hasNaN()) {
         rows.cells = values.array().isNaN().select(length(rows.table), rows.cells);
         rows.table.push_back(std::nan(""));

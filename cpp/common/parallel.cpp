@@ -62,6 +62,20 @@ struct Team {
 
 thread_local Team* current_team = nullptr;
 
+/// This thread's place in its team: 0 for the caller, and for a helper always the same other one.
+int seat_in(const Team& team) {
+  static std::atomic<unsigned> helpers_seen = 0;
+  if (std::this_thread::get_id() == team.caller) return 0;
+  thread_local const unsigned number = helpers_seen++;
+  return 1 + number % (team.threads - 1);
+}
+
+/// The tasks that one thread begins with. Others help once theirs are done.
+struct alignas(64) Share {
+  std::atomic<Index> next;
+  Index end;
+};
+
 }  // namespace
 
 void with_threads(int threads, const Poll& poll, const std::function<void()>& body) {
@@ -84,16 +98,24 @@ void detail::run_tasks(Index count, double nanoseconds, const std::function<void
   Team* const team = current_team;
   if (!team) return with_threads(1, [] {}, [&] { run_tasks(count, nanoseconds, task); });
   const Index grain = std::max<Index>(1, static_cast<Index>(least_grab_ns / nanoseconds));
-  std::atomic<Index> next = 0;
-  const auto drain = [&] {
-    for (Index first; (first = next.fetch_add(grain)) < count;) {
-      interruption_point();
-      for (Index i = first; i < std::min(first + grain, count); ++i) task(i);
-    }
-  };
   const auto began = Clock::now();
   const bool contended = count * nanoseconds < long_loop_ns && began < team->alone_until.load();
-  if (!team->crew || contended) return drain();
+  const int seats = contended ? 1 : team->threads;
+  std::vector<Share> shares(seats);
+  for (int seat = 0; seat < seats; ++seat) {
+    shares[seat].next = count * seat / seats;
+    shares[seat].end = count * (seat + 1) / seats;
+  }
+  const auto drain = [&] {
+    for (int own = seat_in(*team), seat = own; seat < own + seats; ++seat) {
+      auto& [next, end] = shares[seat % seats];
+      for (Index first; next < end && (first = next.fetch_add(grain)) < end;) {
+        interruption_point();
+        for (Index i = first, last = std::min(first + grain, end); i < last; ++i) task(i);
+      }
+    }
+  };
+  if (seats == 1) return drain();
   const auto work = [&] {
     Team* const outer = std::exchange(current_team, team);
     team->attempt(drain);

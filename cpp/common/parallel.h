@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 #include "common/types.h"
@@ -25,6 +26,7 @@ void run_tasks(Index count, double nanoseconds, const std::function<void(Index)>
 
 /// Runs `task(0) … task(count - 1)`, each expected to take about `nanoseconds`.
 /// The caller works too and waits only for tasks that have begun, so a busy core costs little.
+/// Each thread starts in the same share of every loop, whose rows then stay in its cache.
 template <class Task>
 void parallel_for(Index count, double nanoseconds, const Task& task) {
   constexpr double worth_sharing = 30'000;
@@ -35,12 +37,15 @@ void parallel_for(Index count, double nanoseconds, const Task& task) {
 }
 
 /// A split of rows that depends on their number alone, so that sums do not depend on threads.
+/// The count is a power of two, which most teams share evenly.
 struct Blocks {
   Index rows;
   Index count;
 
   Blocks(Index rows, Index least_rows)
-      : rows(rows), count(std::clamp<Index>(rows / std::max<Index>(least_rows, 1), 1, 64)) {}
+      : rows(rows),
+        count(std::bit_floor<std::size_t>(
+            std::clamp<Index>(rows / std::max<Index>(least_rows, 1), 1, 64))) {}
   Index begin(Index block) const { return rows * block / count; }
   Index end(Index block) const { return begin(block + 1); }
 };

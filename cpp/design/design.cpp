@@ -128,7 +128,10 @@ void accumulate_rows(std::span<const Located> rows, const double* local, Index b
   readers::visit(rows, [=](const auto reader) {
     Index i = 0;
     if constexpr (requires { reader.four_values(0, local); }) {
-      for (; i + 4 <= count; i += 4) add_to(out + i, reader.four_values(begin + i, local));
+      for (; i + 4 <= count; i += 4) {
+        reader.prefetch(begin + i);
+        add_to(out + i, reader.four_values(begin + i, local));
+      }
     }
     for (; i < count; ++i) {
       out[i] += reader.value(begin + i, local + reader.cell(begin + i) * reader.width);
@@ -188,6 +191,7 @@ void Design::project(const double* r, double* z) const {
       if constexpr (requires { reader.four_packs(0, Lanes<4>{}); }) {
         const Index stride = copies > 1 ? local_size : 0;
         for (; r && first + 4 <= end; first += 4) {
+          reader.prefetch(first);
           const auto packs = reader.four_packs(first, load<Lanes<4>>(r + first));
           for (Index k = 0; k < 4; ++k)
             add_to(moments + k * stride + 4 * reader.cell(first + k), packs[k]);

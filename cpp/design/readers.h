@@ -36,6 +36,16 @@ struct Powers {
 
   explicit Powers(const Located& rows) : cells(rows.cells), offsets(rows.values) {}
   Index cell(Index i) const { return cells[i]; }
+  /// Asks for rows well after i, as the processor's own prefetching stops at each page.
+  void prefetch(Index i) const {
+    constexpr std::uintptr_t rows_ahead = 256;
+    const auto ask = [](const auto* at) {  // as an integer, since it may lie past the end
+      __builtin_prefetch(
+          std::bit_cast<const char*>(std::bit_cast<std::uintptr_t>(at) + rows_ahead * sizeof *at));
+    };
+    ask(cells + i);
+    ask(offsets + i);
+  }
 
   std::array<Lanes<Width>, 1> packs(Index i) const {
     if constexpr (Width == 1) return {1.0};
@@ -88,6 +98,7 @@ struct Product {
 
   Product(const Located& a, const Located& b) : outer(a), inner(b), inner_cells(b.cell_count) {}
   Index cell(Index i) const { return outer.cell(i) * inner_cells + inner.cell(i); }
+  void prefetch(Index i) const { outer.prefetch(i), inner.prefetch(i); }
 
   auto packs(Index i) const {
     if constexpr (Inner == 1) {

@@ -10,6 +10,21 @@ namespace cwboost {
 /// Bounds on √gain are compared with this much room for their own rounding.
 inline constexpr double bound_slack = 1 + 1e-7;
 
+/// Those below `count` for which `holds`, without a branch, as one would often be mispredicted.
+template <class Predicate>
+void find_all(Index count, std::vector<Index>& found, const Predicate& holds) {
+  constexpr Index chunk = 256;
+  found.clear();
+  for (Index first = 0, hits[chunk]; first < count; first += chunk) {
+    Index* end = hits;
+    for (Index i = first; i < std::min(first + chunk, count); ++i) {
+      *end = i;
+      end += holds(i);
+    }
+    found.insert(found.end(), hits, end);
+  }
+}
+
 /// Finds the largest gain, evaluating only learners whose upper bound on √gain could beat it.
 /// `visit(learners)` makes their bounds exact; `may_reach(learner, threshold)` may rule one out
 /// cheaply. The first wave is `likely`: a good threshold early rules out most of the rest.
@@ -21,10 +36,9 @@ Index choose_best(std::vector<double>& bounds, std::vector<Index> likely, const 
   for (const Index learner : likely) best = std::max(best, bounds[learner]);
   const double threshold = best / bound_slack;
   std::vector<Index> rivals;
-  for (Index learner = 0; learner < length(bounds); ++learner) {
-    if (bounds[learner] < threshold || std::ranges::count(likely, learner)) continue;
-    if (may_reach(learner, threshold)) rivals.push_back(learner);
-  }
+  find_all(length(bounds), rivals, [&](Index j) { return !(bounds[j] < threshold); });
+  std::erase_if(rivals,
+                [&](Index j) { return std::ranges::count(likely, j) || !may_reach(j, threshold); });
   visit(rivals);
   rivals.insert(rivals.end(), likely.begin(), likely.end());
   for (const Index learner : rivals) best = std::max(best, bounds[learner]);

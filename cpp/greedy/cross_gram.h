@@ -15,7 +15,6 @@ class CrossGram {
   CrossGram(Designs designs, Vector weights, std::shared_ptr<CrossGram> whole = nullptr);
 
   const Matrix& column(Index j);
-  bool has_column(Index j) const { return columns_[j].ready; }
   /// Where design j's rows start in a column; `start(count)` is the number of rows.
   Index start(Index j) const { return starts_[j]; }
 

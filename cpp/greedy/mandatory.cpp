@@ -27,15 +27,10 @@ MandatoryFit::MandatoryFit(const Problem& problem, const std::vector<Candidate>&
   for (const Candidate& candidate : candidates) {
     if (!candidate.rows.design) continue;
     const LearnerSpec& spec = problem.terms[candidate.term].spec;
-    NormalEquations equations(spec, candidate.gram);
+    const NormalEquations equations(spec, candidate.gram);
     const Index size = equations.gram->size();
     const double lambda =
         spec.pooled ? pooled_lambda(spec, *candidate.gram) : equations.stated_lambda(spec);
-    if (spec.pooled) {  // a ridge beside the intercept
-      auto identity = std::make_shared<Banded>(size, 0);
-      identity->band.setOnes();
-      equations.penalty = identity;
-    }
     Vector totals(candidate.gram->size());
     candidate.rows.design->project(problem.targets.weight_data(), totals.data());
     totals /= std::sqrt(problem.targets.total_weight());

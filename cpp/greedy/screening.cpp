@@ -12,6 +12,8 @@ constexpr Index cache_budget = 32'000'000;  // floats, for anchors and for tange
 constexpr Index running_calls = 3;
 /// and it serves until the gradient is about this many steps away.
 constexpr double fresh_steps = 3;
+/// With this many rows, threads share the rows of a few learners and so keep to their own caches.
+constexpr Index many_rows = 48'000, few_learners = 8;
 }  // namespace
 
 Screening::Screening(const std::vector<Candidate>& candidates, const Vector& weights, Index rows,
@@ -22,6 +24,9 @@ Screening::Screening(const std::vector<Candidate>& candidates, const Vector& wei
       root_weights_(weights.cwiseSqrt()),
       inverse_roots_(inverse_weights_.cwiseSqrt()),
       entries_(candidates.size()),
+      tangents_(candidates.size()),
+      z_(candidates.size()),
+      opaque_(candidates.size()),
       bounds_(candidates.size(), infinity),
       roots_(candidates.size(), 0),
       latest_(roots_),
@@ -31,7 +36,7 @@ Screening::Screening(const std::vector<Candidate>& candidates, const Vector& wei
     const Candidate& candidate = candidates[j];
     if (!candidate.learner || !candidate.learner->bounded()) unbounded_.push_back(j);
     if (!candidate.learner) continue;
-    entries_[j].z.resize(candidate.rows.design->size(), scores);
+    z_[j].resize(candidate.rows.design->size(), scores);
     visit_cost_ += candidate.rows.design->pass_cost() * scores / count;
   }
   // Measuring one anchor costs about half a visit, so it must serve several learners.
@@ -78,12 +83,12 @@ void Screening::visit(Index learner, const Matrix& descent) {
   const Candidate& candidate = candidates_[learner];
   Entry& entry = entries_[learner];
   if (candidate.learner) {
-    candidate.rows.design->project(descent, entry.z);
+    candidate.rows.design->project(descent, z_[learner]);
   } else {
-    entry.opaque = propose(candidate, descent, weights_);
+    opaque_[learner] = std::make_unique<Proposal>(propose(candidate, descent, weights_));
   }
   const double root =
-      root_of(candidate.learner ? candidate.learner->gain(entry.z) : entry.opaque.gain());
+      root_of(candidate.learner ? candidate.learner->gain(z_[learner]) : opaque_[learner]->gain());
   bounds_[learner] = roots_[learner] = latest_[learner] = root;
   entry.anchor = newest_anchor_;
   entry.base = root + anchor(newest_anchor_).at_most;
@@ -92,51 +97,59 @@ void Screening::visit(Index learner, const Matrix& descent) {
 }
 
 void Screening::renew_tangent(Index learner, const Matrix& descent) {
-  Entry& entry = entries_[learner];
+  const Entry& entry = entries_[learner];
   const Candidate& candidate = candidates_[learner];
-  const bool wanted = entry.tangent
-                          ? entry.consulted_at != calls_ || !(entry.tangent->apart < fresh_apart_)
-                          : calls_ - entry.visited_at <= running_calls && spare_tangents_ > 0;
-  const Matrix slope = wanted ? candidate.learner->gain_slope(entry.z) : Matrix();
+  std::unique_ptr<Tangent>& tangent = tangents_[learner];
+  const bool wanted = tangent ? entry.consulted_at != calls_ || !(tangent->apart < fresh_apart_)
+                              : calls_ - entry.visited_at <= running_calls && spare_tangents_ > 0;
+  const Matrix slope = wanted ? candidate.learner->gain_slope(z_[learner]) : Matrix();
   if (!slope.size()) return;
-  if (!entry.tangent) {
+  if (!tangent) {
     --spare_tangents_;
-    entry.tangent.emplace();
+    tangent = std::make_unique<Tangent>();
   }
   const Design& design = *candidate.rows.design;
   const Matrix local = design.local_coefficients(slope);
-  entry.tangent->direction.assign(descent.rows(), descent.cols(), 1 / unit_, root_weights_,
-                                  [&](Index k, Index begin, Index count, double* buffer) {
-                                    std::fill_n(buffer, count, 0.0);
-                                    design.accumulate(&local(0, k), begin, count, buffer);
-                                    return buffer;
-                                  });
-  entry.tangent->origin = now_;
-  entry.tangent->gain = std::pow(roots_[learner] / unit_, 2);
+  tangent->direction.assign(descent.rows(), descent.cols(), 1 / unit_, root_weights_,
+                            [&](Index k, Index begin, Index count, double* buffer) {
+                              std::fill_n(buffer, count, 0.0);
+                              design.accumulate(&local(0, k), begin, count, buffer);
+                              return buffer;
+                            });
+  tangent->origin = now_;
+  tangent->gain = std::pow(roots_[learner] / unit_, 2);
 }
 
-void Screening::consult_tangent(Index learner) {
-  Entry& entry = entries_[learner];
-  Tangent& tangent = *entry.tangent;
-  const auto [along, apart] =
-      vectorised([&] { return now_->since(*tangent.origin, tangent.direction); });
+void Screening::follow_tangent(Index learner, const Sketch::Change& change) {
+  Tangent& tangent = *tangents_[learner];
+  const auto [along, apart] = change;
   const double low = tangent.gain + 2 * along;
   const double high = low + apart + Sketch::rounding * (tangent.gain + 3 * apart);
   if (std::isfinite(high)) {
     latest_[learner] = root_of(low) * unit_;
     bounds_[learner] = std::min(bounds_[learner], root_of(high) * unit_ + blur_);
   }
-  entry.consulted_at = calls_;
+  entries_[learner].consulted_at = calls_;
   tangent.apart = apart;
 }
 
 std::vector<Index> Screening::consult_tangents(double floor) {
-  contenders_.clear();
-  for (Index learner = 0; learner < length(bounds_); ++learner) {
-    if (bounds_[learner] >= floor && entries_[learner].tangent) contenders_.push_back(learner);
+  find_all(length(bounds_), contenders_,
+           [&](Index j) { return (bounds_[j] >= floor) & (tangents_[j] != nullptr); });
+  const Blocks blocks = now_->blocks();
+  const Index count = length(contenders_);
+  changes_.resize(blocks.count * count);
+  parallel_for(blocks.count, count * now_->block_cost(), [&](Index block) {
+    const Index begin = blocks.begin(block), end = blocks.end(block);
+    parallel_for(count, blocks.count > 1 ? 0 : now_->block_cost(), [&](Index i) {
+      const Tangent& tangent = *tangents_[contenders_[i]];
+      changes_[block * count + i] = now_->since(*tangent.origin, tangent.direction, begin, end);
+    });
+  });
+  for (Index i = 0; i < count; ++i) {
+    for (Index block = 1; block < blocks.count; ++block) changes_[i] += changes_[block * count + i];
+    follow_tangent(contenders_[i], changes_[i]);
   }
-  parallel_for(length(contenders_), 0.15 * now_->size() + 20,
-               [&](Index i) { consult_tangent(contenders_[i]); });
   if (entries_[winner_].consulted_at != calls_) return likely_winners(latest_, winner_);
   return {*std::ranges::max_element(contenders_, {}, [&](Index j) { return latest_[j]; })};
 }
@@ -149,7 +162,9 @@ bool Screening::may_reach(Index learner, double threshold) {
   // Distances tend to grow, so a bound that fails by the old one is not worth a new one.
   const bool hopeful = entry.base + past.measured < threshold;
   if (entry.base + past.at_most >= threshold && hopeful && past.measured_at + 1 < calls_) {
-    const double squared = vectorised([&] { return now_->since(*past.descent, *now_).squared; });
+    const double squared = sum_blocks(now_->blocks(), 2, [&](Index begin, Index end) {
+      return now_->since(*past.descent, *now_, begin, end).squared;
+    });
     past.at_most = past.measured = std::sqrt(squared * (1 + Sketch::rounding)) * unit_ + blur_;
     past.measured_at = calls_;
   }
@@ -165,7 +180,9 @@ Proposal Screening::select(const Matrix& descent, double travelled) {
   sketch(descent, travelled);
   if (calls_ % anchor_period_ == 0) drop_anchor();
   const auto visit_all = [&](const std::vector<Index>& learners) {
-    parallel_for(length(learners), visit_cost_, [&](Index i) { visit(learners[i], descent); });
+    const bool by_rows = descent.rows() >= many_rows && length(learners) < few_learners;
+    parallel_for(length(learners), by_rows ? 0 : visit_cost_,
+                 [&](Index i) { visit(learners[i], descent); });
   };
   // The last winner's √gain is still at least this, and so the next one's is too.
   const double floor = roots_[winner_] - travelled;
@@ -174,7 +191,7 @@ Proposal Screening::select(const Matrix& descent, double travelled) {
                   [&](Index learner, double threshold) { return may_reach(learner, threshold); });
   ++calls_;
   const Candidate& candidate = candidates_[winner_];
-  return candidate.learner ? propose(candidate, entries_[winner_].z) : entries_[winner_].opaque;
+  return candidate.learner ? propose(candidate, z_[winner_]) : *opaque_[winner_];
 }
 
 }  // namespace cwboost

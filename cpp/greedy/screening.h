@@ -42,21 +42,18 @@ class Screening {
     double gain;
     double apart;  // ‖u − u₀‖² when last consulted
   };
+  /// What is read of many learners in every call, and so is kept small.
   struct Entry {
-    Matrix z;
-    Proposal opaque;
     Index anchor = -1;  // serial
     double base = 0;    // √gain is at most this plus the distance to the anchor
-    Index visited_at = -1000;
-    std::optional<Tangent> tangent;  // kept by learners that are often in the running
-    Index consulted_at = -1;
+    Index visited_at = -1000, consulted_at = -1;
   };
 
   void sketch(const Matrix& descent, double travelled);
   void drop_anchor();
   void visit(Index learner, const Matrix& descent);
   void renew_tangent(Index learner, const Matrix& descent);
-  void consult_tangent(Index learner);
+  void follow_tangent(Index learner, const Sketch::Change& change);
   /// Updates the learners that have a tangent and may reach `floor`; returns the likely winners.
   std::vector<Index> consult_tangents(double floor);
   bool may_reach(Index learner, double threshold);
@@ -70,7 +67,12 @@ class Screening {
   // Of any gradient so far: its norm is at most `reach_`, and its sketch at most `blur_` / 2 off.
   double reach_ = 0, blur_ = 0;
   std::vector<Index> contenders_;
+  std::vector<Sketch::Change> changes_;  // by block, then by contender
   std::vector<Entry> entries_;
+  std::vector<std::unique_ptr<Tangent>> tangents_;  // of learners that are often in the running
+  // From the last visit: z, or an opaque learner's fit.
+  std::vector<Matrix> z_;
+  std::vector<std::unique_ptr<Proposal>> opaque_;
   // Of √gain: an upper bound, its value when last visited, and the latest guess.
   std::vector<double> bounds_, roots_, latest_;
   std::vector<Index> unbounded_;

@@ -22,7 +22,7 @@ class Sketch {
     const Index runs = (rows + run - 1) / run;
     parallel_for(runs * columns, 0.5 * run, [&](Index task) {
       const Index k = task / runs, begin = task % runs * run, count = std::min(run, rows - begin);
-      double buffer[run];
+      alignas(64) double buffer[run];
       const double* from = source(k, begin, count, buffer);
       const double* by = factors.size() ? &factors[begin] : nullptr;
       vectorised([=, to = values_.data() + k * rows + begin] {
@@ -35,18 +35,34 @@ class Sketch {
     });
   }
 
-  Index size() const { return length(values_); }
+  /// How threads share the entries of a sketch, which they do in whole packs.
+  Blocks blocks() const { return {length(values_) / width, 12'000 / width}; }
+  /// Roughly the nanoseconds that `since` takes for one block.
+  double block_cost() const { return 0.15 * length(values_) / blocks().count + 20; }
 
   struct Change {
     double along = 0, squared = 0;
+
+    void operator+=(const Change& other) {
+      along += other.along;
+      squared += other.squared;
+    }
   };
 
-  /// direction·(this − origin) and ‖this − origin‖². Call it within `vectorised`.
-  Change since(const Sketch& origin, const Sketch& direction) const {
+  /// direction·(this − origin) and ‖this − origin‖², over the packs of a block.
+  Change since(const Sketch& origin, const Sketch& direction, Index begin, Index end) const {
+    return vectorised([&] { return sum_changes(origin, direction, begin * width, end * width); });
+  }
+
+ private:
+  static constexpr Index width = 16, run = 32 * width;  // a run is short enough for `rounding`
+  typedef float Pack __attribute__((vector_size(32)));
+
+  Change sum_changes(const Sketch& origin, const Sketch& direction, Index begin, Index end) const {
     Change change;
-    for (Index first = 0; first < length(values_); first += run) {
+    for (Index first = begin; first < end; first += run) {
       Pack along[2] = {}, squared[2] = {};
-      for (Index i = first; i < std::min(first + run, length(values_)); i += width) {
+      for (Index i = first; i < std::min(first + run, end); i += width) {
         for (const int half : {0, 1}) {
           const Pack moved = pack(i + 8 * half) - origin.pack(i + 8 * half);
           along[half] += direction.pack(i + 8 * half) * moved;
@@ -58,10 +74,6 @@ class Sketch {
     }
     return change;
   }
-
- private:
-  static constexpr Index width = 16, run = 32 * width;  // a run is short enough for `rounding`
-  typedef float Pack __attribute__((vector_size(32)));
 
   Pack pack(Index i) const {
     Pack pack;

@@ -54,6 +54,22 @@ class Poisson : public PointwiseLoss<Poisson> {
   double log_factorials_ = 0;
 };
 
+/// Σ log(1 + x) with one logarithm, for at most a thousand x in [0, 1].
+double sum_of_log1p(const double* x, Index count) {
+  return vectorised([=] {
+    Lanes<4> even = 1 - Lanes<4>{}, odd = even;
+    Index i = 0;
+    for (; i + 8 <= count; i += 8) {
+      even *= 1 + load<Lanes<4>>(x + i);
+      odd *= 1 + load<Lanes<4>>(x + i + 4);
+    }
+    even *= odd;
+    double product = even[0] * even[1] * even[2] * even[3];
+    for (; i < count; ++i) product *= 1 + x[i];
+    return inline_log(product);
+  });
+}
+
 class Binomial : public Loss {
  public:
   Traits traits() const override { return {.exact_curvature = true}; }
@@ -62,12 +78,13 @@ class Binomial : public Loss {
   double evaluate(const Evaluation& request) const override {
     constexpr Index chunk = 256;
     const double* weights = targets().weight_data();
-    double risk = 0, ones[chunk], odds[chunk], unwanted[2][chunk];
-    std::ranges::fill(ones, 1);
+    static const std::vector<double> ones(chunk, 1);
+    alignas(64) double odds[chunk], unwanted[2][chunk];
+    double risk = 0;
     for (Index first = 0; first < request.rows; first += chunk) {
       const Index begin = request.begin + first, rows = std::min(chunk, request.rows - first);
       const double *y = targets().y->data() + begin, *f = request.scores + first;
-      const double* w = weights ? weights + begin : ones;
+      const double* w = weights ? weights + begin : ones.data();
       double* descent = request.descent ? request.descent + first : unwanted[0];
       double* curvature = request.curvature ? request.curvature + first : unwanted[1];
       vectorised([=, &odds] {
@@ -83,7 +100,7 @@ class Binomial : public Loss {
       });
       if (!request.risk) continue;
       risk += weights ? vector_sum(rows, [&](Index i) { return w[i] * inline_log(1 + odds[i]); })
-                      : std::log((1 + Eigen::Map<Eigen::ArrayXd>(odds, rows)).prod());
+                      : sum_of_log1p(odds, rows);
     }
     return risk;
   }

@@ -72,6 +72,11 @@ def test_neither_threads_nor_pauses_change_a_bit(loss, rows, count):
     np.testing.assert_array_equal(at_once.train(20).predict(), early.predict())
 
 
+def test_threads_that_share_the_rows_of_each_learner_change_no_bit():
+    one, three = (random_problem(2, "binomial", 50_001, 3, n)[0].train(30) for n in (1, 3))
+    np.testing.assert_array_equal(one.get_inbag_risk(), three.get_inbag_risk())
+
+
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_bounds_in_single_precision_change_no_selection_at_any_scale(scale):
     rng = np.random.default_rng(0)

@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from workloads import WORKLOADS, Workload
 
 HERE = Path(__file__).parent
@@ -18,6 +20,15 @@ PEERS = ["compboost", "compboost-binned", "mboost"]
 
 def stored() -> dict[str, dict[str, dict[str, float]]]:
     return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+
+
+def seconds() -> pd.DataFrame:
+    """Workloads × peers. Times from another processor are not kept, though their risks are."""
+    times = {
+        peer: {name: one["seconds"] for name, one in figures.items() if "seconds" in one}
+        for peer, figures in stored().items()
+    }
+    return pd.DataFrame(times).dropna(axis=1, how="all")
 
 
 def measure(peer: str, workload: Workload) -> dict[str, float]:

@@ -1,8 +1,8 @@
 """Prints the speed tables of docs/benchmarks.md.
 
-python bench/speed.py                      # all but `huge`
-python bench/speed.py headline --chart docs/images/speed.png
-python bench/speed.py huge                 # 10 million × 50, in about 12 GB
+python bench/speed.py            # all but `huge`
+python bench/speed.py headline
+python bench/speed.py huge       # 10 million × 50, in about 12 GB
 """
 
 import argparse
@@ -39,8 +39,8 @@ def headline() -> pd.DataFrame:
     """Seconds on two threads, and how many times as long the peers take."""
     ours = pd.Series({name: fit_seconds(w, repeats=5, n_jobs=2) for name, w in WORKLOADS.items()})
     table = pd.DataFrame({"cwboost": ours})
-    for peer, figures in peers.stored().items():
-        table[peer] = pd.DataFrame(figures).loc["seconds"]
+    for peer, times in peers.seconds().items():
+        table[peer] = times
         table[f"{peer} ×"] = table[peer] / ours
     return table
 
@@ -197,16 +197,6 @@ def huge() -> pd.DataFrame:
     return pd.DataFrame({"huge": _memory(replace(WORKLOADS["tall"], rows=10**7))}).T
 
 
-def chart(table: pd.DataFrame, path: str) -> None:
-    times = table[["cwboost", "compboost-binned", "compboost", "mboost"]]
-    axes = times.plot.bar(
-        logy=True, rot=0, width=0.8, figsize=(7, 3.2), ylabel="Seconds (log scale)"
-    )
-    axes.legend(ncols=4, frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.figure.savefig(path, dpi=110, bbox_inches="tight")
-
-
 def main() -> None:
     tables = {
         f.__name__: f
@@ -214,7 +204,6 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=", ".join(tables))
-    parser.add_argument("--chart", help="where to draw the headline table")
     arguments = parser.parse_args()
     for name in arguments.tables or list(tables)[:-1]:
         table = tables[name]()
@@ -222,8 +211,6 @@ def main() -> None:
             f"\n{name}: {tables[name].__doc__}\n{table.to_string(float_format='{:.4g}'.format)}",
             flush=True,
         )
-        if name == "headline" and arguments.chart:
-            chart(table, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import pytest
 
 from cwboost import boost_splines
-from peers import stored
+import peers
 from workloads import WORKLOADS
 
 
@@ -12,8 +12,8 @@ def test_boost_splines(benchmark, name):
     workload = WORKLOADS[name]
     data = workload.simulate()
     model = benchmark(boost_splines, data, "y", **workload.options)
-    peers = {peer: figures[name] for peer, figures in stored().items()}
-    benchmark.extra_info.update({peer: figures["seconds"] for peer, figures in peers.items()})
+    benchmark.extra_info.update(peers.seconds().loc[name].dropna())
     # mboost's quadratic loss has no factor of one half.
     scale = 2 if workload.loss == "quadratic" else 1
-    assert scale * model.get_inbag_risk()[-1] == pytest.approx(peers["mboost"]["risk"], rel=1e-5)
+    expected = peers.stored()["mboost"][name]["risk"]
+    assert scale * model.get_inbag_risk()[-1] == pytest.approx(expected, rel=1e-5)

@@ -31,7 +31,7 @@ class Plan:
 
     @property
     def features(self) -> tuple[str, ...]:
-        return tuple(name for part in self.inputs for name in part.features)
+        return sum([part.features for part in self.inputs], ())
 
     @property
     def size(self) -> int:

@@ -13,6 +13,7 @@ from cwboost.base.checks import choice, flag, number
 from cwboost.base.typing import Floats
 from cwboost.data.training import TrainingFeatures
 from cwboost.learners.base import Baselearner, Plan, check_basis, check_smoothing
+from cwboost.model.terms import TermKind
 
 DEFAULT_DF = 4
 
@@ -156,16 +157,16 @@ class BaselearnerPSpline(Baselearner):
         if self.by is not None:
             by = data.table.resolve(self.by, "feature")
             return [self._bind_by(data, by, name, margin) for name, margin in margins.items()]
+        kind: TermKind = "nonlinear" if self.centered else "spline"
         shared: dict[tuple[int, int], _core.LearnerSpec] = {}
-        bound = []
+        plans = []
         for name, margin in margins.items():
-            key = margin.axis.size, margin.axis.curve_size
+            axis = margin.axis
+            key = axis.size, axis.curve_size
             if self.centered or key not in shared:
-                shared[key] = self._spec(margin.axis)
-            bound.append(
-                Plan.on("nonlinear" if self.centered else "spline", name, margin, shared[key])
-            )
-        return bound
+                shared[key] = self._spec(axis)
+            plans.append(Plan.on(kind, name, margin, shared[key]))
+        return plans
 
     def _bind_by(self, data: TrainingFeatures, by: str, name: str, margin: _core.Margin) -> Plan:
         if by == name:

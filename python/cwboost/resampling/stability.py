@@ -82,7 +82,7 @@ def stability_selection(
     optional = {
         name: kept
         for name, positions in fit.model.terms_by_group.items()
-        if (kept := [j for j in positions if not training.mandatory[j]])
+        if (kept := [j for j in positions if not training.bound[j].mandatory])
     }
     if whole("q", q, 1) >= len(optional):
         raise ValueError(f"q must be below the {len(optional)} features that compete, not {q}.")

@@ -72,7 +72,6 @@ class Training:
         self.features: dict[str, Feature] = {}
         self.terms: list[Term] = []
         self.bound: list[Plan] = []
-        self.mandatory: list[bool] = []
         self.loggers: dict[str, Logger] = {}
         #: A quick start's logger has done its work once it has chosen the iteration.
         self.loggers_may_stop = True
@@ -118,6 +117,10 @@ class Training:
             self._lock.release()
 
     @property
+    def mandatory(self) -> list[bool]:
+        return [plan.mandatory for plan in self.bound]
+
+    @property
     def threads(self) -> int:
         cells = (len(self.observed.y) + 200) * (len(self.terms) + 4)
         return thread_count(self.settings.n_jobs, cells)
@@ -153,33 +156,28 @@ class Training:
             if (group, id) in self._added:
                 raise ValueError(f"{listed(group)} already has a base-learner with the id {id!r}.")
         usable = set(data.usable(names, notes))
-        live = [
-            group
-            for group in groups
-            if usable.issuperset(others)
-            and (all if learner.needs_every_feature else any)(name in usable for name in group)
-        ]
-        for group, bound in zip(live, learner.plan(data, live), strict=True):
-            self._append(bound, "_".join(group), id, mandatory, data)
+        enough = usable.issuperset if learner.needs_every_feature else usable.intersection
+        live = list(filter(enough, groups)) if usable.issuperset(others) else []
+        for group, plan in zip(live, learner.plan(data, live), strict=True):
+            plan.mandatory = mandatory
+            self._append(plan, "_".join(group), id, data)
         self._added.update((group, id) for group in groups)
         self.ready, self._booster = True, None
 
-    def _append(
-        self, bound: Plan, stem: str, id: str, mandatory: bool, data: TrainingFeatures
-    ) -> None:
+    def _append(self, plan: Plan, stem: str, id: str, data: TrainingFeatures) -> None:
         levels: tuple[str, ...] = ()
-        if bound.spec.by_level:
-            labels = data.features[bound.inputs[0].features[0]].level_names
+        if plan.spec.by_level:
+            labels = data.features[plan.features[0]].level_names
             levels = tuple(unique_name(f"{stem}_{label}_{id}", self._names) for label in labels)
-            if mandatory:
-                bound.spec = _core.LearnerSpec()  # all levels in each iteration, not the best one
+            if plan.mandatory:
+                plan.spec = _core.LearnerSpec()  # all levels in each iteration, not the best one
         term = Term(
-            unique_name(f"{stem}_{id}", self._names), bound.kind, bound.inputs, levels, bound.opaque
+            unique_name(f"{stem}_{id}", self._names), plan.kind, plan.inputs, levels, plan.opaque
         )
-        self.features.update((name, data.features[name]) for name in term.features)
+        for name in term.features:
+            self.features[name] = data.features[name]
         self.terms.append(term)
-        self.bound.append(bound)
-        self.mandatory.append(mandatory)
+        self.bound.append(plan)
 
     def add_logger(self, name: str, logger: Logger) -> None:
         self.open_data("Loggers")
@@ -192,8 +190,8 @@ class Training:
         weights = self.observed.all_weights
         designs = [
             (plan.design, plan.spec)
-            for plan, mandatory in zip(self.bound, self.mandatory, strict=True)
-            if mandatory and plan.design is not None
+            for plan in self.bound
+            if plan.mandatory and plan.design is not None
         ]
         return bool(designs) and not any(
             np.allclose(design.times(spec.fit(design.gram(weights), design.project(weights))), 1)
@@ -213,10 +211,7 @@ class Training:
         if self._booster is not None and self._booster.intact:
             return self._booster
         loss = self.outcome.loss.engine(self.outcome.classes, self.settings.step)
-        terms = [
-            _core.Term(one.engine_rows(), one.spec, mandatory)
-            for one, mandatory in zip(self.bound, self.mandatory, strict=True)
-        ]
+        terms = [plan.engine_term() for plan in self.bound]
         self._with_intercept = not terms or (loss.has_intercept and self._lacks_intercept())
         if self._with_intercept:
             constant = _core.TermRows(constant_design(len(self.observed.y)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,17 +17,17 @@ from cwboost.api.estimators.statements import read_statements
 from cwboost.base.checks import warn
 from cwboost.base.runtime import check_jobs
 from cwboost.base.typing import Integers
-from cwboost.data.features import Notes
+from cwboost.data.features import Feature, Notes
 from cwboost.data.observed import Observed
 from cwboost.data.table import Table
 from cwboost.data.training import NONE, TrainingFeatures
 from cwboost.fitting.dask.folds import Membership, fold_rules
-from cwboost.fitting.dask.partitions import header
+from cwboost.fitting.dask.partitions import Partitions, header
 from cwboost.fitting.dask.reader import Drawn, Reader, merge_samples
 from cwboost.fitting.dask.rows import Rows, pair_rows
 from cwboost.fitting.dask.shard import Shard
 from cwboost.fitting.dask.source import DaskSource
-from cwboost.fitting.dask.survey import merge_surveys, survey
+from cwboost.fitting.dask.survey import Survey, merge_surveys, survey
 from cwboost.fitting.dask.vetting import vet_partitions
 from cwboost.fitting.tuning.axes import Axes
 from cwboost.fitting.tuning.setting import Setting, threads_for
@@ -89,10 +89,45 @@ def _exposed(outcome: Outcome, rows: Rows) -> Rows:
     )
 
 
+def _without_unexposed(rows: Partitions[Rows], loss: Any, exposure: str) -> Partitions[Rows]:
+    one_row, one = Table(pd.DataFrame({exposure: [1.0]})), {"": pd.Series([1.0])}
+    outcome, _ = learn_outcome(one_row, one, loss, NONE, None, exposure=exposure)
+    return rows.map(partial(_exposed, outcome))
+
+
+def _source(
+    estimator: SelfTuning,
+    rows: Partitions[Rows],
+    found: Survey,
+    outcome: Outcome,
+    features: Mapping[str, Feature],
+    table: Table,
+) -> tuple[DaskSource, Axes]:
+    """Deals the folds, scales the weights to average 1, and draws the sample."""
+    rules, refit = fold_rules(estimator.cv, found.sizes, found.groups, estimator.random_state)
+    rows, rules = rows.select(found.filled), [rules[j] for j in found.filled]
+    reader, count = Reader(outcome, features, refit), found.count
+    totals = rows.sum(reader.totals)
+    factors = estimator.class_factors(outcome, lambda: totals)
+    factors = np.ones(len(totals)) if factors is None else factors
+    reader = replace(reader, scales=factors * (count / (factors @ totals)))
+    positions = _sample_positions(found.sizes["count"].iloc[found.filled].tolist(), len(features))
+    drawn = rows.map(reader.sample, rules, positions).merge(partial(merge_samples, features))
+    if found.originals < 1:
+        # Copies together weigh as one row does, so the workers' sums are those of merged rows.
+        drawn = drawn.without_copies(count)
+        count = max(round(found.originals * count), len(drawn.observed.y))
+        reader = replace(reader, scales=reader.scales * count / found.count)
+    reader = replace(reader, heaviest=heaviest_held_out(drawn.observed.weights))
+    sample, axes = _with_extremes(reader, drawn, table, estimator.n_jobs)
+    return DaskSource(rows, rules, reader, sample, count), axes
+
+
 def on_dask(
     estimator: SelfTuning, X: Any, y: Any, sample_weight: Any, groups: Any, loss: Any
 ) -> Setting:
-    table, n_jobs = Table(header(X)), check_jobs(estimator.n_jobs)
+    table = Table(header(X))
+    check_jobs(estimator.n_jobs)
     # This checks y and the columns; the rows are counted later.
     training_table(estimator, np.empty((1, len(table.positions))), y)
     statements, offset, exposure = read_statements(estimator, table)
@@ -103,13 +138,7 @@ def on_dask(
     names = [name for name in table.names if name not in (offset, exposure)]
 
     rows = pair_rows(X, y, sample_weight, groups)
-    if exposure is not None:
-        one_row = Table(pd.DataFrame({exposure: [1.0]}))
-        probe = learn_outcome(one_row, {"": pd.Series([1.0])}, loss, NONE, None, exposure=exposure)[
-            0
-        ]
-        rows = rows.map(partial(_exposed, probe))
-    rows = rows.persist()
+    rows = (rows if exposure is None else _without_unexposed(rows, loss, exposure)).persist()
     numeric_loss = loss if isinstance(loss, Loss) and not is_classifier(estimator) else None
     found = rows.map(partial(survey, names, numeric_loss)).merge(merge_surveys)
     found.require_weight()
@@ -119,25 +148,6 @@ def on_dask(
     outcome = replace(outcome, offset=offset, exposure=exposure)
     features = with_special(found.features(notes), statements)
     rows, found = vet_partitions(rows, found, features, estimator.cv, notes)
-
-    rules, refit = fold_rules(estimator.cv, found.sizes, found.groups, estimator.random_state)
-    used = found.filled
-    filled, rules = rows.select(used), [rules[j] for j in used]
-    reader = Reader(outcome, features, refit)
-    totals = filled.sum(reader.totals)
-    factors = estimator.class_factors(outcome, lambda: totals)
-    factors = np.ones(len(totals)) if factors is None else factors
-    reader = replace(reader, scales=factors * (found.count / (factors @ totals)))
-    positions = _sample_positions(found.sizes["count"].iloc[used].tolist(), len(features))
-    drawn = filled.map(reader.sample, rules, positions).merge(partial(merge_samples, features))
+    source, axes = _source(estimator, rows, found, outcome, features, table)
     warn(notes.sentences())
-
-    count = found.count
-    if found.originals < 1:
-        # Copies together weigh as one row does, so the workers' sums are those of merged rows.
-        drawn = drawn.without_copies(count)
-        count = max(round(found.originals * count), len(drawn.observed.y))
-        reader = replace(reader, scales=reader.scales * count / found.count)
-    reader = replace(reader, heaviest=heaviest_held_out(drawn.observed.weights))
-    sample, axes = _with_extremes(reader, drawn, table, n_jobs)
-    return Setting(table, DaskSource(filled, rules, reader, sample, count), axes, statements)
+    return Setting(table, source, axes, statements)

@@ -1,5 +1,5 @@
 #include "bindings/common.h"
-#include "newton/additive_part.h"
+#include "newton/lower_order.h"
 #include "newton/rounds.h"
 #include "penalised/refit.h"
 
@@ -13,8 +13,8 @@ class PythonSums : public RowSums {
  public:
   explicit PythonSums(py::object source) : source_(share(std::move(source))) {}
 
-  Slopes slopes(const Matrix& coefficients) override {
-    auto [z, mass, train, test] = call<SlopeTuple>("slopes", Matrix(coefficients));
+  Slopes slopes(const Matrix& coefficients, const std::vector<Index>& wanted) override {
+    auto [z, mass, train, test] = call<SlopeTuple>("slopes", Matrix(coefficients), wanted);
     return {std::move(z), std::move(mass), std::move(train), std::move(test)};
   }
   std::vector<Banded> grams(const Matrix& coefficients, bool by_score) override {
@@ -47,11 +47,12 @@ void bind_sums(py::module_& module) {
   py::classh<RowSums>(module, "RowSums")
       .def(
           "slopes",
-          [](RowSums& rows, const Matrix& coefficients, int threads) {
-            auto sums = computed(threads, [&] { return rows.slopes(coefficients); });
+          [](RowSums& rows, const Matrix& coefficients, const std::vector<Index>& wanted,
+             int threads) {
+            auto sums = computed(threads, [&] { return rows.slopes(coefficients, wanted); });
             return SlopeTuple(std::move(sums.z), sums.mass, sums.train_risk, sums.test_risk);
           },
-          "coefficients"_a, "threads"_a = 1)
+          "coefficients"_a, "wanted"_a, "threads"_a = 1)
       .def(
           "grams",
           [](RowSums& rows, const Matrix& coefficients, bool by_score, int threads) {
@@ -73,6 +74,7 @@ void bind_sums(py::module_& module) {
            }),
            "loss"_a, "targets"_a, "offset"_a, "folds"_a, "threads"_a = 1)
       .def("focus", &FoldRows::focus, "designs"_a, "fixed"_a, "coefficients"_a)
+      .def("restart", [](FoldRows& rows) { compute(1, [&] { rows.restart(); }); })
       .def_property_readonly("score_count", &FoldRows::score_count)
       .def_readwrite("given_floors", &FoldRows::given_floors)
       .def(
@@ -106,9 +108,9 @@ void bind_sums(py::module_& module) {
 
 void bind_options(py::module_& module) {
   py::classh<RoundOptions>(module, "RoundOptions")
-      .def(py::init<Index, double, double, double, Index, Index, Index, double, double>(),
-           "rounds_before"_a, "damping"_a, "decay"_a, "parsimony"_a, "most_active"_a,
-           "most_rounds"_a, "patience"_a, "least_progress"_a, "least_risk"_a);
+      .def(py::init<Index, double, double, double, double, Index, Index, Index, double, double>(),
+           "rounds_before"_a, "damping"_a, "decay"_a, "clear_merit"_a, "parsimony"_a,
+           "most_active"_a, "most_rounds"_a, "patience"_a, "least_progress"_a, "least_risk"_a);
   py::classh<SmoothingOptions>(module, "SmoothingOptions")
       .def(py::init<double, double, double, Index, double, bool>(), "bend_cost"_a,
            "roughness_cost"_a, "break_cost"_a, "most_breaks"_a, "least_rows"_a, "generous"_a);
@@ -143,7 +145,23 @@ void bind_rounds(py::module_& module) {
       .def_readonly("inverses", &RefitResult::inverses);
 
   module.def("drawn_in", drawn_in, "positions"_a);
-  module.def("additive_part", additive_part, "gram"_a, "inner"_a, "surfaces"_a);
+  module.def(
+      "grams",
+      [](const Designs& designs, const Vector& weights, int threads) {
+        for (const auto& design : designs) {
+          require(design && (weights.size() == 0 || weights.size() == design->rows()),
+                  "there must be one weight for each row");
+        }
+        return computed(threads, [&] {
+          std::vector<Banded> grams(designs.size());
+          parallel_for(length(designs), 20'000, [&](Index j) {
+            grams[j] = designs[j]->gram(weights.size() ? weights.data() : nullptr);
+          });
+          return grams;
+        });
+      },
+      "designs"_a, "weights"_a, "threads"_a);
+  module.def("lower_order_part", lower_order_part, "gram"_a, "sizes"_a, "values"_a);
   module.def(
       "run_rounds",
       [](const FoldProblem& problem, const RoundOptions& options, int threads,

@@ -1,6 +1,7 @@
 #include "common/banded.h"
 
 #include <algorithm>
+#include <array>
 #include <type_traits>
 
 #include "common/limits.h"
@@ -47,6 +48,110 @@ Tile* eliminated(const Matrix& factor, const MatrixView& z, Index first) {
   return tiles;
 }
 
+/// A number with the first terms of its Taylor series in some parameter.
+template <class Value, int Terms>
+using Series = std::array<Value, Terms>;
+
+template <class Value, int Terms>
+void add_product(Series<Value, Terms>& sum, const Series<Value, Terms>& a,
+                 const Series<double, Terms>& b) {
+#pragma GCC unroll 3
+  for (int order = 0; order < Terms; ++order) {
+#pragma GCC unroll 3
+    for (int k = 0; k <= order; ++k) sum[order] += a[k] * b[order - k];
+  }
+}
+
+/// LDL' of a band whose entries are series. A column gathers what it owes to the earlier ones in
+/// registers, which is several times as fast as handing its own on in memory.
+template <int Terms>
+class Elimination {
+ public:
+  using Entry = Series<double, Terms>;
+
+  Elimination(Index size, Index width)
+      : width_(width),
+        stride_(width + 1 + (is_narrow(width) ? 0 : block)),
+        columns_(Matrix::Zero(stride_, Terms * size)),
+        inverses_(size) {}
+
+  /// One term of the band's entries; after `run`, of those of LD.
+  auto band(int term) { return columns_.middleCols(term * size(), size()).topRows(width_ + 1); }
+  Entry entry(Index below, Index column) const { return read<double>(&columns_(below, column)); }
+  /// Of the pivots, and zero for a null direction.
+  const std::vector<Entry>& inverses() const { return inverses_; }
+
+  void run() {
+    std::vector<Entry> factors(width_ + 1);
+    with_bandwidth(width_, [&](auto width) {
+      for (Index j = 0; j < size(); ++j) {
+        if (width > 64 && j % 16 == 0) interruption_point();
+        const double diagonal = columns_(0, j);
+        for (Index back = 1; back <= std::min<Index>(width, j); ++back) {
+          Entry product{};
+          add_product<double, Terms>(product, entry(back, j - back), inverses_[j - back]);
+          for (int term = 0; term < Terms; ++term) factors[back][term] = -product[term];
+        }
+        if constexpr (std::is_integral_v<decltype(width)>) {
+          if (is_narrow(width)) gather<double, 1>(j, width, factors.data());
+          if (!is_narrow(width)) gather<Half, block / 4>(j, width, factors.data());
+        } else {
+          gather<double, 1>(j, width, factors.data());
+        }
+        if (columns_(0, j) > null_pivot * diagonal) inverses_[j] = inverse(entry(0, j));
+      }
+    });
+  }
+
+ private:
+  /// The rows gathered at once. As many zeros follow each column, so none needs a remainder.
+  static constexpr Index block = 8;
+  static bool is_narrow(Index width) { return width <= 3; }
+  Index size() const { return length(inverses_); }
+
+  template <class Pack>
+  Series<Pack, Terms> read(const double* from) const {
+    Series<Pack, Terms> series;
+#pragma GCC unroll 3
+    for (int term = 0; term < Terms; ++term)
+      series[term] = load<Pack>(from + term * size() * stride_);
+    return series;
+  }
+
+  template <class Pack, int Packs>
+  void gather(Index j, auto width, const Entry* factors) {
+    constexpr Index lanes = sizeof(Pack) / sizeof(double);
+    for (Index below = 0; below <= width; below += Packs * lanes) {
+      double* own = &columns_(below, j);
+      Series<Pack, Terms> sums[Packs];
+#pragma GCC unroll 2
+      for (int p = 0; p < Packs; ++p) sums[p] = read<Pack>(own + p * lanes);
+      for (Index back = std::min<Index>(width - below, j); back >= 1; --back) {
+#pragma GCC unroll 2
+        for (int p = 0; p < Packs; ++p) {
+          add_product<Pack, Terms>(sums[p], read<Pack>(own - back * (stride_ - 1) + p * lanes),
+                                   factors[back]);
+        }
+      }
+#pragma GCC unroll 6
+      for (int k = 0; k < Packs * Terms; ++k)
+        store(own + k / Terms * lanes + k % Terms * size() * stride_, sums[k / Terms][k % Terms]);
+    }
+  }
+
+  static Entry inverse(const Entry& pivot) {
+    Entry result{1 / pivot[0]};
+    for (int order = 1; order < Terms; ++order) {
+      for (int k = 0; k < order; ++k) result[order] -= result[0] * result[k] * pivot[order - k];
+    }
+    return result;
+  }
+
+  Index width_, stride_;
+  Matrix columns_;
+  std::vector<Entry> inverses_;
+};
+
 }  // namespace
 
 Banded::Banded(Index size, Index bandwidth) {
@@ -72,10 +177,16 @@ Banded Banded::from_dense(const Matrix& symmetric) {
 
 Matrix Banded::times(const MatrixView& right) const {
   Matrix result = band.row(0).asDiagonal() * right;
+  // Most diagonals of a product's band are empty.
+  Vector sizes = Vector::Ones(band.rows());
+  if (bandwidth() > 3) {
+    sizes.setZero();
+    for (Index j = 0; j < size(); ++j) sizes += band.col(j).cwiseAbs();
+  }
   for (Index k = 1; k <= bandwidth(); ++k) {
+    if (sizes[k] == 0) continue;
     const Index count = size() - k;
     const Vector diagonal = band.row(k).head(count);
-    if (diagonal.isZero(0)) continue;
     result.bottomRows(count) += diagonal.asDiagonal() * right.topRows(count);
     result.topRows(count) += diagonal.asDiagonal() * right.bottomRows(count);
   }
@@ -109,21 +220,16 @@ Banded Banded::plus(double scale, const Banded& other) const {
   return sum;
 }
 
-BandedSolver::BandedSolver(const Banded& matrix) : factor_(matrix.band) {
-  with_bandwidth(matrix.bandwidth(), [&, size = matrix.size()](auto width) {
-    for (Index j = 0; j < size; ++j) {
-      if (width > 64 && j % 16 == 0) interruption_point();
-      double* column = &factor_(0, j);
-      const Index below = std::min<Index>(width, size - 1 - j);
-      const double inverse = column[0] > null_pivot * matrix.band(0, j) ? 1 / column[0] : 0;
-      for (Index k = 1; k <= below; ++k) {
-        const double multiplier = column[k] * inverse;
-        add_scaled(column + k * (width + 1), -multiplier, column + k, below - k + 1);
-        column[k] = multiplier;
-      }
-      column[0] = inverse;
-    }
-  });
+BandedSolver::BandedSolver(const Banded& matrix) {
+  Elimination<1> elimination(matrix.size(), matrix.bandwidth());
+  elimination.band(0) = matrix.band;
+  elimination.run();
+  factor_ = elimination.band(0);
+  for (Index j = 0; j < matrix.size(); ++j) {
+    const double inverse = elimination.inverses()[j][0];
+    factor_.col(j) *= inverse;
+    factor_(0, j) = inverse;
+  }
 }
 
 void BandedSolver::solve(double* x) const {
@@ -206,37 +312,22 @@ Vector BandedSolver::inverse_forms(const MatrixView& z) const {
 // With ℓ(ε) = log det(G + (1 + ε)λK) over r non-null directions, tr S = r − ℓ' and
 // tr(2S − S'S) = r + ℓ''. So factorise once, carrying each entry's first two derivatives.
 HatTraces hat_traces(const Banded& gram, const Banded& penalty, double lambda) {
-  Matrix value = gram.plus(lambda, penalty).band;
-  const Vector diagonal = value.row(0);
-  Matrix slope = Matrix::Zero(value.rows(), value.cols()), bend = slope;
-  slope.topRows(penalty.band.rows()) = lambda * penalty.band;
-  return with_bandwidth(value.rows() - 1, [&, size = gram.size()](auto width) {
-    HatTraces traces{0, 0};
-    for (Index j = 0; j < size; ++j) {
-      if (width > 64 && j % 16 == 0) interruption_point();
-      double *v = &value(0, j), *s = &slope(0, j), *b = &bend(0, j);
-      if (!(v[0] > null_pivot * diagonal[j])) continue;
-      const double inverse = 1 / v[0], shrunk = s[0] * inverse;
-      traces.hat += 1 - shrunk;
-      traces.residual += 1 + b[0] * inverse - shrunk * shrunk;
-      // Entries past the last row are zero, so each update may run the whole band.
-      const auto eliminate = [&](Index k) {
-        const double lv = v[k] * inverse, ls = (s[k] - lv * s[0]) * inverse;
-        const double lb = (b[k] - 2 * ls * s[0] - lv * b[0]) * inverse;
-        const Index shift = k * width;
-#pragma omp simd
-        for (Index i = k; i <= width; ++i) {
-          v[shift + i] -= lv * v[i];
-          s[shift + i] -= lv * s[i] + ls * v[i];
-          b[shift + i] -= lv * b[i] + 2 * ls * s[i] + lb * v[i];
-        }
-      };
-      for (Index k = 1; k <= width; ++k) {
-        if (j + k < size) eliminate(k);
-      }
-    }
-    return traces;
-  });
+  require(gram.size() == penalty.size(), "a penalty must have one row for each coefficient");
+  Elimination<3> elimination(gram.size(), std::max(gram.bandwidth(), penalty.bandwidth()));
+  elimination.band(1).topRows(penalty.band.rows()) = lambda * penalty.band;
+  elimination.band(0) = elimination.band(1);
+  elimination.band(0).topRows(gram.band.rows()) += gram.band;
+  elimination.run();
+  HatTraces traces{0, 0};
+  for (Index j = 0; j < gram.size(); ++j) {
+    const double inverse = elimination.inverses()[j][0];
+    if (inverse == 0) continue;
+    const auto pivot = elimination.entry(0, j);
+    const double shrunk = pivot[1] * inverse;
+    traces.hat += 1 - shrunk;
+    traces.residual += 1 + 2 * pivot[2] * inverse - shrunk * shrunk;
+  }
+  return traces;
 }
 
 }  // namespace cwboost

@@ -37,8 +37,8 @@ class Hats {
   };
 
   /// Calls `kernel(i, function, shifts, shares)` for each row: its first function, how far each
-  /// corner lies from that, and each corner's value.
-  template <class Kernel>
+  /// corner lies from that, and each corner's value as a `Share`.
+  template <class Share, class Kernel>
   void for_rows(Index begin, Index count, const Kernel& kernel) const;
 
   std::vector<Side> sides_;  // the sloped ones first

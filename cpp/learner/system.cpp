@@ -7,6 +7,8 @@
 namespace cwboost {
 namespace {
 
+constexpr Index most_dense_columns = 2;
+
 GramPtr restricted(const Banded& matrix, const Matrix& dense, const auto& span) {
   return std::make_shared<Banded>(Banded::from_dense(span.transpose() * matrix.times(dense)));
 }
@@ -17,8 +19,13 @@ NormalEquations::NormalEquations(const LearnerSpec& spec, const GramPtr& whole)
     : gram(whole), penalty(spec.penalty), monotone(spec.monotone), ordered(spec.ordered) {
   if (spec.span.size()) {
     require(spec.span.rows() == whole->size(), "a design needs a row for each level");
-    sparse_span = spec.span.sparseView();
-    gram = restricted(*whole, spec.span, sparse_span);
+    if (spec.span.cols() <= most_dense_columns) {
+      dense_span = spec.span;
+      gram = restricted(*whole, dense_span, dense_span);
+    } else {
+      sparse_span = spec.span.sparseView();
+      gram = restricted(*whole, spec.span, sparse_span);
+    }
   }
   if (spec.pooled) {  // beside an intercept, that is a plain ridge
     Banded ridge(whole->size(), 0);
@@ -44,7 +51,10 @@ double NormalEquations::stated_lambda(const LearnerSpec& spec) const {
 }
 
 Matrix NormalEquations::reduce(const MatrixView& z) const {
-  if (dense_span.size()) return dense_span.transpose() * z;
+  if (dense_span.size()) {
+    return dense_span.cols() > most_dense_columns ? Matrix(dense_span.transpose() * z)
+                                                  : Matrix(dense_span.transpose().lazyProduct(z));
+  }
   return sparse_span.size() ? Matrix(sparse_span.transpose() * z) : Matrix(z);
 }
 

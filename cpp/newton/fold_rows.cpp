@@ -8,6 +8,9 @@ namespace {
 /// Of the floors: a share of the mean curvature, and a multiple of the mean Newton step.
 constexpr double least_share = 0.02, longest_step = 5;
 
+/// Tall tables are taken in segments, whose gradient stays in the cache until it is projected.
+constexpr Index segment_rows = 32 * 1024;
+
 Blocks blocks_of(Index rows) { return {rows, std::clamp<Index>(rows / 4, 256, cached_rows)}; }
 
 /// This thread's memory for a matrix that is soon dropped.
@@ -23,12 +26,13 @@ Eigen::Map<Matrix> scratch(int slot, Index rows, Index columns) {
 
 FoldRows::FoldRows(const Loss& loss, const Targets& targets, const Vector& offset,
                    const std::vector<Resample>& folds)
-    : folds_(folds.size()), rows_(targets.rows()) {
+    : folds_(folds.size()), rows_(targets.rows()), offset_(offset) {
   require(!folds.empty() && rows_ > 0, "there must be rows and folds");
   parallel_for(length(folds), 10.0 * rows_, [&](Index f) {
     Fold& fold = folds_[f];
     fold.loss = loss.bind({targets.y, folds[f].weights});
     fold.test = folds[f].test;
+    if (!std::ranges::is_sorted(fold.test)) std::ranges::sort(fold.test);
     require((fold.test.array() >= 0 && fold.test.array() < rows_).all(),
             "a test row is out of range");
     if (fold.test.size()) fold.test_loss = loss.bind(targets.subset(fold.test));
@@ -37,18 +41,30 @@ FoldRows::FoldRows(const Loss& loss, const Targets& targets, const Vector& offse
   scores_ = starting_scores(rows_, Vector::Zero(length(folds_) * score_count_), offset);
 }
 
+void FoldRows::restart() {
+  applied_.clear();
+  pending_.clear();
+  retired_.clear();
+  in_order_.clear();
+  if (offset_.size()) {
+    scores_.colwise() = offset_;
+  } else {
+    scores_.setZero();
+  }
+}
+
 void FoldRows::focus(Designs designs, const Designs& fixed, const Matrix& coefficients) {
   const Stack stack(fixed);
   require(coefficients.rows() == stack.rows() && coefficients.cols() == scores_.cols(),
           "the coefficients have the wrong shape");
   stack_ = Stack(designs);
   designs_ = std::move(designs);
-  Applied before = std::exchange(applied_, {});
+  auto before = std::exchange(applied_, {});
   const auto take_over = [&](const std::shared_ptr<const Design>& design) -> Matrix& {
     require(design->rows() == rows_ && !applied_.contains(design),
             "a design stands twice, or has the wrong number of rows");
     auto known = before.extract(design);
-    return applied_[design] = known ? std::move(known.mapped()) : Matrix();
+    return (applied_[design] = known ? std::move(known.mapped()) : Applied()).coefficients;
   };
   for (const auto& design : designs_) take_over(design);
   for (Index j = 0; j < stack.count(); ++j) {
@@ -61,8 +77,8 @@ void FoldRows::focus(Designs designs, const Designs& fixed, const Matrix& coeffi
   }
   // In the order of the last focus, as that of addresses would differ from run to run.
   for (const auto& design : std::exchange(in_order_, designs_)) {
-    if (!before.contains(design) || !before[design].size()) continue;
-    pending_.emplace_back(*design, -before[design]);
+    if (!before.contains(design) || !before[design].coefficients.size()) continue;
+    pending_.emplace_back(*design, -before[design].coefficients);
     retired_.push_back(design);
   }
   in_order_.insert(in_order_.end(), fixed.begin(), fixed.end());
@@ -74,7 +90,7 @@ std::vector<Effect> FoldRows::changes_to(const Matrix& coefficients) {
   std::vector<std::optional<Effect>> changes(designs_.size());
   parallel_for(stack_.count(), 3.0 * coefficients.size() / std::max<Index>(stack_.count(), 1),
                [&](Index j) {
-                 Matrix& applied = applied_.at(designs_[j]);
+                 Matrix& applied = applied_.at(designs_[j]).coefficients;
                  const auto wanted = stack_.part(coefficients, j);
                  if (applied.size() ? applied == wanted : wanted.isZero(0)) return;
                  changes[j].emplace(*designs_[j],
@@ -88,102 +104,108 @@ std::vector<Effect> FoldRows::changes_to(const Matrix& coefficients) {
   return effects;
 }
 
-// Returns each column's summed curvature, and then each fold's risk.
-Vector FoldRows::evaluate(Index begin, Index rows) {
-  const Index columns = scores_.cols();
-  Vector sums = Vector::Zero(columns + length(folds_));
+Vector FoldRows::evaluate(Index begin, Index rows, Index place) {
+  const Index columns = scores_.cols(), folds = length(folds_);
+  Vector sums = Vector::Zero(columns + 2 * folds);
   auto descent = scratch(0, rows, columns), work = scratch(1, rows, 2 * score_count_);
-  for (Index f = 0; f < length(folds_); ++f) {
+  for (Index f = 0; f < folds; ++f) {
+    const Fold& fold = folds_[f];
     const double* scores = &scores_(begin, f * score_count_);
     if (score_count_ > 1) {  // a request has one stride for all its arrays
       work.rightCols(score_count_) = fold_of(scores_, f).middleRows(begin, rows);
       scores = &work(0, score_count_);
     }
-    sums[columns + f] = folds_[f].loss->evaluate(
+    sums[columns + f] = fold.loss->evaluate(
         {begin, rows, rows, scores, &descent(0, f * score_count_), work.data()});
     sums.segment(f * score_count_, score_count_) = work.leftCols(score_count_).colwise().sum();
+
+    const Index first = std::ranges::lower_bound(fold.test, begin) - fold.test.begin();
+    const Index count =
+        std::ranges::lower_bound(fold.test, begin + rows) - fold.test.begin() - first;
+    if (count == 0) continue;
+    const Matrix held_out = fold_of(scores_, f)(fold.test.segment(first, count), Eigen::all);
+    sums[columns + folds + f] = fold.test_loss->evaluate({first, count, count, held_out.data()});
   }
-  for (Index g = 0; g < tile_groups(columns); ++g)
-    to_tiles(descent, g * Tile::width, &descent_tiles_[g * rows_ + begin]);
+  for (Index g = 0; g < length(descent_tiles_); ++g)
+    to_tiles(descent, g * Tile::width, &descent_tiles_[g][place]);
   if (descent_.size()) descent_.middleRows(begin, rows) = descent;
   return sums;
 }
 
-void FoldRows::move(const std::vector<Effect>& effects, Slopes* slopes) {
-  const Index columns = scores_.cols(), folds = length(folds_);
-  const bool at_once = slopes && folds_[0].loss->traits().additive;
-  if (effects.empty() && !slopes) return;
+Vector FoldRows::move(const std::vector<Effect>& effects, Index begin, Index end, bool evaluating) {
+  const Index columns = scores_.cols();
   const double cost = tile_groups(columns) * (2.0 * length(effects) + 20);
-  Vector sums = sum_blocks(blocks_of(rows_), cost, [&](Index first, Index end) {
-    Vector part = Vector::Zero(columns + folds);
-    for (Index begin = first; begin < end; begin += cached_rows) {
-      const Index rows = std::min(cached_rows, end - begin);
+  return sum_blocks(blocks_of(end - begin), cost, [&](Index from, Index to) {
+    Vector sums = Vector::Zero(columns + 2 * length(folds_));
+    for (Index place = from; place < to; place += cached_rows) {
+      const Index rows = std::min(cached_rows, to - place);
       if (!effects.empty()) {
         auto change = scratch(0, rows, columns);
-        Effect::sum(effects, begin, change);
-        scores_.middleRows(begin, rows) += change;
+        Effect::sum(effects, begin + place, change);
+        scores_.middleRows(begin + place, rows) += change;
       }
-      if (at_once) part += evaluate(begin, rows);
+      if (evaluating) sums += evaluate(begin + place, rows, place);
     }
-    return part;
-  });
-  retired_.clear();
-  if (!slopes) return;
-  if (!at_once) sums = evaluate(0, rows_);
-  slopes->mass = sums.head(columns);
-  slopes->train_risk = slopes->test_risk = Vector::Zero(folds);
-  parallel_for(folds, 1.0 * rows_ * score_count_, [&](Index f) {
-    const Fold& fold = folds_[f];
-    slopes->train_risk[f] = sums[columns + f] + fold.loss->constant();
-    if (fold.test_loss)
-      slopes->test_risk[f] = fold.test_loss->risk(fold_of(scores_, f)(fold.test, Eigen::all));
+    return sums;
   });
 }
 
-void FoldRows::project(Matrix& z) const {
-  // On many rows, a few designs share each trip of the gradient from memory.
-  const Index batch = rows_ > 4 * cached_rows ? 3 : 1, groups = tile_groups(z.cols());
-  const Index batches = (stack_.count() + batch - 1) / batch;
-  parallel_for(batches * groups, 2.0 * batch * (rows_ + 200), [&](Index task) {
-    const Index first = task / groups * batch, end = std::min(first + batch, stack_.count());
-    const Index g = task % groups, column = g * Tile::width;
-    std::vector<std::vector<Tile>> tables(batch);
-    for (Index j = first; j < end; ++j) {
-      if (designs_[j]->hats()) tables[j - first].resize(designs_[j]->hats()->table_size());
-    }
-    for (Index begin = 0; begin < rows_; begin += cached_rows) {
-      const Index rows = std::min(cached_rows, rows_ - begin);
-      for (Index j = first; j < end; ++j) {
-        if (const auto& hats = designs_[j]->hats())
-          hats->project(&descent_tiles_[g * rows_ + begin], begin, rows, tables[j - first].data());
-      }
-    }
-    for (Index j = first; j < end; ++j) {
-      auto own = stack_.part(z, j);
-      if (designs_[j]->hats()) {
-        from_tiles(tables[j - first].data(), column, own);
-        continue;
-      }
+void FoldRows::project(const std::vector<Index>& wanted, Index begin, Index end, Tables& tables,
+                       Matrix& z) const {
+  const Index groups = length(descent_tiles_);
+  parallel_for(length(tables), 3.0 * (end - begin + 200), [&](Index task) {
+    const Index j = wanted[task / groups], column = task % groups * Tile::width;
+    auto own = stack_.part(z, j);
+    if (const auto& hats = designs_[j]->hats()) {
+      std::vector<Tile>& table = tables[task];
+      table.resize(hats->table_size());
+      hats->project(descent_tiles_[task % groups].data(), begin, end - begin, table.data());
+      if (end < rows_) return;
+      from_tiles(table.data(), column, own);
+      table = std::vector<Tile>();
+    } else if (end == rows_) {
       for (Index k = column; k < std::min(column + Tile::width, z.cols()); ++k)
         designs_[j]->project(&descent_(0, k), &own(0, k));
     }
   });
 }
 
-RowSums::Slopes FoldRows::slopes(const Matrix& coefficients) {
+RowSums::Slopes FoldRows::slopes(const Matrix& coefficients, const std::vector<Index>& wanted) {
+  require(std::ranges::all_of(wanted, [&](Index j) { return j >= 0 && j < stack_.count(); }) &&
+              std::ranges::adjacent_find(wanted, std::greater_equal{}) == wanted.end(),
+          "the wanted designs must be in range and in order");
   const auto effects = changes_to(coefficients);
-  const bool all_hats = std::ranges::all_of(designs_, [](auto& one) { return !!one->hats(); });
-  descent_.resize(all_hats ? 0 : rows_, scores_.cols());
-  descent_tiles_.resize(tile_groups(scores_.cols()) * rows_);
-  Slopes slopes;
-  move(effects, &slopes);
-  slopes.z.resize(coefficients.rows(), coefficients.cols());
-  project(slopes.z);
+  const Index columns = scores_.cols(), folds = length(folds_);
+  const bool additive = folds_[0].loss->traits().additive;
+  const bool all_hats = std::ranges::all_of(wanted, [&](Index j) { return !!designs_[j]->hats(); });
+  const Index segments = additive ? (rows_ + segment_rows - 1) / segment_rows : 1;
+  const Index segment = (rows_ + segments - 1) / segments;
+  descent_.resize(all_hats ? 0 : rows_, columns);
+  descent_tiles_.resize(tile_groups(columns));
+  for (auto& tiles : descent_tiles_) tiles.resize(segment);
+
+  Matrix z = Matrix::Zero(coefficients.rows(), columns);
+  Vector sums = Vector::Zero(columns + 2 * folds);
+  Tables tables(wanted.size() * descent_tiles_.size());
+  for (Index begin = 0; begin < rows_; begin += segment) {
+    const Index end = std::min(begin + segment, rows_);
+    sums += move(effects, begin, end, additive);
+    if (!additive) sums = evaluate(0, rows_, 0);
+    project(wanted, begin, end, tables, z);
+  }
+  retired_.clear();
+  Slopes slopes{std::move(z), sums.head(columns), sums.segment(columns, folds), sums.tail(folds)};
+  for (Index f = 0; f < folds; ++f) {
+    slopes.train_risk[f] += folds_[f].loss->constant();
+    if (folds_[f].test_loss) slopes.test_risk[f] += folds_[f].test_loss->constant();
+  }
   return slopes;
 }
 
 const Matrix& FoldRows::scores(const Matrix& coefficients) {
-  move(changes_to(coefficients), nullptr);
+  if (const auto effects = changes_to(coefficients); !effects.empty())
+    move(effects, 0, rows_, false);
+  retired_.clear();
   return scores_;
 }
 
@@ -231,7 +253,11 @@ std::vector<Banded> FoldRows::grams(const Matrix& coefficients, bool by_score) {
   const Index count = stack_.count();
   std::vector<Banded> grams(count * curvature.cols());
   parallel_for(length(grams), 2.0 * rows_ + 2000, [&](Index task) {
-    grams[task] = designs_[task % count]->gram(&curvature(0, task / count));
+    const auto& design = designs_[task % count];
+    const bool keeps = loss.traits().quadratic && curvature.cols() == 1;
+    auto& kept = applied_.at(design).constant_gram;
+    grams[task] = keeps && kept ? *kept : design->gram(&curvature(0, task / count));
+    if (keeps && !kept) kept = grams[task];
   });
   return grams;
 }

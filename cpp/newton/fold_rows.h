@@ -23,7 +23,10 @@ class FoldRows : public RowSums {
   /// From now on coefficients are those of `designs`, and add to effects that stay as they are.
   void focus(Designs designs, const Designs& fixed, const Matrix& coefficients);
 
-  Slopes slopes(const Matrix& coefficients) override;
+  /// Back to the offset alone, so that the next sums owe no rounding to earlier ones.
+  void restart();
+
+  Slopes slopes(const Matrix& coefficients, const std::vector<Index>& wanted) override;
   std::vector<Banded> grams(const Matrix& coefficients, bool by_score) override;
   bool adapt(const Matrix& coefficients, double progress, bool for_tests) override;
   Matrix states() const override;
@@ -50,14 +53,23 @@ class FoldRows : public RowSums {
     std::unique_ptr<Loss> loss, test_loss;
     RowIndices test;
   };
-  using Applied = std::map<std::shared_ptr<const Design>, Matrix>;
+  struct Applied {
+    Matrix coefficients;
+    std::optional<Banded> constant_gram;
+  };
+  /// By wanted design, then by group of columns: the sums of its rows so far.
+  using Tables = std::vector<std::vector<Tile>>;
 
   /// The effects that take the scores to these coefficients, which are then taken as applied.
   std::vector<Effect> changes_to(const Matrix& coefficients);
-  /// Adds the effects. `sums`, if not null, gets risks and masses, and the gradient is kept.
-  void move(const std::vector<Effect>& effects, Slopes* sums);
-  Vector evaluate(Index begin, Index rows);
-  void project(Matrix& z) const;
+  /// Adds the effects to rows begin … end, and returns their `evaluate`, if that is asked for.
+  Vector move(const std::vector<Effect>& effects, Index begin, Index end, bool evaluating);
+  /// Each column's summed curvature, then the folds' training and test risks. The gradient is kept,
+  /// in tiles from `place` on.
+  Vector evaluate(Index begin, Index rows, Index place);
+  /// Adds the kept gradient of rows begin … end to the tables. The last rows complete z.
+  void project(const std::vector<Index>& wanted, Index begin, Index end, Tables& tables,
+               Matrix& z) const;
   auto fold_of(auto& matrix, Index fold) const {
     return matrix.middleCols(fold * score_count_, score_count_);
   }
@@ -66,12 +78,13 @@ class FoldRows : public RowSums {
   Index rows_, score_count_ = 1;
   Designs designs_, in_order_;
   Stack stack_;
-  Applied applied_;
+  std::map<std::shared_ptr<const Design>, Applied> applied_;
   std::vector<Effect> pending_;  // from `focus`
   Designs retired_;              // keeps their designs alive
+  Vector offset_;
   Matrix scores_;
-  std::vector<Tile> descent_tiles_;  // by group of columns, then by row
-  Matrix descent_;                   // only for designs without hats
+  Matrix descent_;                                // only for designs without hats
+  std::vector<std::vector<Tile>> descent_tiles_;  // by group of columns, for one segment
   std::vector<Matrix> direction_values_;
 };
 

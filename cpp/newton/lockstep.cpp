@@ -1,5 +1,7 @@
 #include "newton/lockstep.h"
 
+#include <numeric>
+
 #include "common/parallel.h"
 
 namespace cwboost {
@@ -17,18 +19,20 @@ Lockstep::Lockstep(const FoldProblem& given, bool by_score)
     : problem(given),
       stack(designs_of(given.terms)),
       scores(given.sketch.score_count()),
+      watched(stack.count()),
       by_score_(by_score) {
   require(stack.count() > 0 && given.coefficients.rows() == stack.rows() &&
               given.priorities.rows() == stack.count() &&
               given.priorities.cols() * scores == given.coefficients.cols(),
           "the coefficients or priorities have the wrong shape");
+  std::iota(watched.begin(), watched.end(), 0);
   jump(given.coefficients);
   renew_grams();
 }
 
 void Lockstep::jump(Matrix to) {
   coefficients = std::move(to);
-  slopes = problem.rows.slopes(coefficients);
+  slopes = problem.rows.slopes(coefficients, watched);
   require(slopes.z.rows() == stack.rows() && slopes.z.cols() == coefficients.cols() &&
               slopes.mass.size() == coefficients.cols() && slopes.train_risk.size() == folds() &&
               slopes.test_risk.size() == folds(),

@@ -52,6 +52,8 @@ class Lockstep {
   const Stack stack;
   const Index scores;
   Matrix coefficients;
+  /// The terms whose slopes the next move finds, in order. At first, all.
+  std::vector<Index> watched;
   RowSums::Slopes slopes;
 
  private:

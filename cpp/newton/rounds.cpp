@@ -11,6 +11,9 @@ namespace {
 
 /// The threshold stays above this share of the best merit, or a fit that lags would lose sparsity.
 constexpr double reach = 0.1;
+/// A term whose merit is below this share of the next threshold rests, for at most so many rounds.
+constexpr double resting_share = 0.5;
+constexpr Index longest_rest = 3;
 /// A smoothed gradient may lead this far uphill in the exact risk, on the way down.
 constexpr double smoothed_allowance = 0.25;
 
@@ -34,6 +37,8 @@ class Rounds {
         at_(problem, false),
         cost_(solve_cost(at_)),
         menus_(terms_.size()),
+        merits_(terms_.size()),
+        rested_(terms_.size()),
         drops_(Matrix::Zero(length(terms_), at_.folds())) {
     parallel_for(length(terms_), 100 * cost_,
                  [&](Index j) { menus_[j].emplace(terms_[j].spec, at_.gram(j)); });
@@ -47,7 +52,7 @@ class Rounds {
     for (Index round = 1; round <= options_.most_rounds; ++round) {
       checkpoint();
       refresh(round);
-      if (!step()) break;
+      if (!step(round - last_advance > 1)) break;
       result.rounds.push_back(summary());
       const double risk = result.rounds.back().test_risk;
       if (risk < result.rounds[best].test_risk) {
@@ -96,9 +101,10 @@ class Rounds {
 
   /// By term and fold. Merits are on the scale of the last fold, whatever a fold's rows.
   std::vector<std::vector<Menu::Offer>> all_offers() const {
-    std::vector<std::vector<Menu::Offer>> offers(terms_.size());
+    std::vector offers(terms_.size(), std::vector<Menu::Offer>(at_.folds()));
     const Vector mass = at_.slopes.mass.reshaped(at_.scores, at_.folds()).colwise().sum();
-    parallel_for(length(terms_), 3 * cost_ * tile_groups(at_.coefficients.cols()), [&](Index j) {
+    parallel_for(length(at_.watched), 3 * cost_ * tile_groups(at_.slopes.z.cols()), [&](Index k) {
+      const Index j = at_.watched[k];
       offers[j] =
           menus_[j]->offers(at_.stack.part(at_.slopes.z, j), at_.stack.part(at_.coefficients, j),
                             at_.scores, options_.parsimony);
@@ -155,7 +161,25 @@ class Rounds {
     return directions;
   }
 
-  bool step() {
+  double decay() const {
+    const double twice = options_.decay * options_.decay;
+    return twice * threshold_ > options_.clear_merit ? twice : options_.decay;
+  }
+
+  /// Chooses the terms to look at in the next round. A fit that has stalled looks at all.
+  void watch(const std::vector<std::vector<Menu::Offer>>& offers, bool stalled) {
+    for (const Index j : std::exchange(at_.watched, {})) {
+      merits_[j] = std::ranges::max(offers[j], {}, &Menu::Offer::merit).merit;
+      rested_[j] = 0;
+    }
+    const double least = resting_share * decay() * threshold_;
+    for (Index j = 0; j < length(terms_); ++j) {
+      if (stalled || terms_[j].mandatory || merits_[j] > least || ++rested_[j] > longest_rest)
+        at_.watched.push_back(j);
+    }
+  }
+
+  bool step(bool stalled) {
     const auto offers = all_offers();
     const Index folds = at_.folds();
     double highest = 0;
@@ -166,7 +190,9 @@ class Rounds {
       highest += best / folds;
     }
     if (!(highest > 0 && std::isfinite(highest))) return false;
-    threshold_ = std::max(options_.decay * std::min(threshold_, highest), reach * highest);
+    threshold_ = std::min(threshold_, highest);
+    threshold_ = std::max(decay() * threshold_, reach * highest);
+    watch(offers, stalled);
 
     FoldRows::Active active(folds);
     std::vector<double> thresholds(folds, threshold_);
@@ -207,6 +233,8 @@ class Rounds {
   Lockstep at_;
   double cost_;
   std::vector<std::optional<Menu>> menus_;
+  std::vector<double> merits_;  // when last watched, in the best fold
+  std::vector<Index> rested_;
   Matrix drops_;
   double threshold_ = infinity;
 };

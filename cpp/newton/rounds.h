@@ -5,11 +5,12 @@
 namespace cwboost {
 
 struct RoundOptions {
-  Index rounds_before = 0;  ///< in earlier stages of the same fit
-  double damping = 0;       ///< spreads a step over correlated directions, as a ridge does
-  double decay = 0.6;       ///< of the merit threshold, in each round
-  double parsimony = 1;     ///< above 1, flexible learners must show more than their share
-  Index most_active = 48;   ///< competing terms that move in one round
+  Index rounds_before = 0;        ///< in earlier stages of the same fit
+  double damping = 0;             ///< spreads a step over correlated directions, as a ridge does
+  double decay = 0.6;             ///< of the merit threshold, in each round
+  double clear_merit = infinity;  ///< above this nothing can overfit, and a round decays twice
+  double parsimony = 1;           ///< above 1, flexible learners must show more than their share
+  Index most_active = 48;         ///< competing terms that move in one round
   Index most_rounds = 400;
   /// The fit ends after so many rounds that lower the test risk by less than that share.
   Index patience = 3;

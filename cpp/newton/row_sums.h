@@ -20,7 +20,8 @@ class RowSums {
 
   virtual ~RowSums() = default;
 
-  virtual Slopes slopes(const Matrix& coefficients) = 0;
+  /// Only the `wanted` designs get their z, and the others zeros.
+  virtual Slopes slopes(const Matrix& coefficients, const std::vector<Index>& wanted) = 0;
   /// Each design's B'HB in the last fold: for each score in turn, or with H averaged over them.
   virtual std::vector<Banded> grams(const Matrix& coefficients, bool by_score) = 0;
   /// Lets the loss re-estimate its state, and returns whether it has one.

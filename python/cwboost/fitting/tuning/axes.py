@@ -125,7 +125,7 @@ class Axes:
             return self.data.margins([name], shape, _core.KnotRule.uniform, knots - 1)[0]
         if not is_broken_line(axis):
             return self.data.margins([name], BROKEN_LINE, _core.KnotRule.observed, knots - 2)[0]
-        chosen = np.linspace(0, len(breaks) - 1, knots).round().astype(int)
+        chosen = (2 * np.arange(knots) * (len(breaks) - 1) + knots - 1) // (2 * (knots - 1))
         shape = _core.AxisShape(spline, 1, breaks=[breaks[j] for j in chosen])
         return self.data.margins([name], shape, _core.KnotRule.given)[0]
 

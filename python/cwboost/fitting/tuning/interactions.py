@@ -9,7 +9,7 @@ import numpy as np
 
 from cwboost.base.typing import Floats
 from cwboost.fitting.tuning.options import Interacting, Products
-from cwboost.fitting.tuning.screening import Marks, Screen, highest_of_noise, top
+from cwboost.fitting.tuning.screening import Marks, Screen, Screened, highest_of_noise, top
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.fitting.tuning.statements import Group, Statements
 from cwboost.learners.base import Plan
@@ -31,9 +31,11 @@ class Search:
             plan for plan in stage.effects if plan.kind == "interaction" and plan not in self._mains
         ]
 
-    def _offered(self, stage: Stage, groups: Sequence[Group], marked: Marks) -> Offered:
+    def _offered(
+        self, stage: Stage, groups: Sequence[Group], marked: Marks, fine: bool = False
+    ) -> Offered:
         used = np.flatnonzero(marked.any(axis=1))
-        plans = self._screen.plans([groups[j] for j in used.tolist()], stage)
+        plans = self._screen.plans([groups[j] for j in used.tolist()], stage, fine)
         return dict(zip(plans, marked[used].astype(float), strict=True))
 
     def _boost(self, stage: Stage, offered: Offered, give_back: float = 0) -> Stage:
@@ -76,14 +78,17 @@ class Search:
         matters = worse.test_risk - better.test_risk > self._options.least_share * gained
         return matters and self._solver.advantage(better, worse) > errors
 
+    def _drops(self, stage: Stage, plans: Sequence[Plan]) -> Floats:
+        """Plans × folds, and −∞ in a fold that lacks the term."""
+        folds_with = self._solver.folds_with
+        return np.array([np.where(folds_with(stage, p), stage.drops[p], -np.inf) for p in plans])
+
     def _pruned(self, stage: Stage) -> Stage:
         """Each fold's strongest interactions, as few as held-out rows cannot tell from all."""
         plans = self.interactions(stage)
         if not plans:
             return stage
-        drops = np.array(
-            [np.where(self._solver.folds_with(stage, p), stage.drops[p], -np.inf) for p in plans]
-        )
+        drops = self._drops(stage, plans)
         count = int(np.isfinite(drops).sum(axis=0).max())
         best = kept = stage
         while count > 1:
@@ -113,53 +118,86 @@ class Search:
             else 0
         )
 
-    def _with_pairs(self, stage: Stage, most: int | None) -> Stage:
-        options, screen = self._options, self._screen
-        groups, scores, priors = screen.pairs(stage)
-        noise = highest_of_noise(len(groups))
-        standing_out = scores > noise - options.leniency
-        if not groups or (most is None and not standing_out.any(axis=0).mean() > 0.5):
-            return stage
-        if most is None and np.median((scores > noise).sum(axis=0)) <= options.few:
-            # Weak pairs show only once strong ones are in, and most tables have no others.
-            first = self._boost(
-                stage, self._offered(stage, groups, standing_out & top(scores, options.few))
-            )
-            first = self._better(stage, self._pruned(first))
-            if first is not stage:
-                stage = first
-                groups, scores, priors = screen.pairs(stage)
-                if not (scores > noise - options.leniency).any(axis=0).mean() > 0.5:
-                    return stage
-        # Pairs that stand out come first. Of the rest, those of strong features are likelier.
-        marked = top(
-            np.where(scores > noise, scores, scores + priors), most or self._most(options.pairs)
-        )
-        trial = self._boost(stage, self._offered(stage, groups, marked), self._overfit(stage))
-        return self._better(stage, self._pruned(trial))
+    def _stand_out(self, scores: Floats, margin: float) -> bool:
+        """Whether in most folds a score lies this far above the highest that noise would give."""
+        return bool((scores > highest_of_noise(len(scores)) + margin).any(axis=0).mean() > 0.5)
 
-    def _with_triples(self, stage: Stage) -> Stage:
+    @property
+    def _margin_for_many(self) -> float:
+        options = self._options
+        return (
+            options.clearly if self._solver.source.rows > options.many_rows else -options.leniency
+        )
+
+    def _with_few_pairs(self, stage: Stage, pairs: Screened) -> Stage:
+        options, scores = self._options, pairs.scores
+        noise = highest_of_noise(len(scores))
+        if np.median((scores > noise).sum(axis=0)) > options.few:
+            return stage
+        marked = (scores > noise - options.leniency) & top(scores, options.few)
+        offered = self._offered(stage, pairs.groups, marked, fine=True)
+        return self._better(stage, self._pruned(self._boost(stage, offered)))
+
+    def _with_many_pairs(self, stage: Stage, pairs: Screened, most: int) -> Stage:
+        """Pairs that stand out come first. Of the rest, those of strong features are likelier."""
+        scores, present = pairs.scores, {frozenset(p.features) for p in self.interactions(stage)}
+        standing_out = scores > highest_of_noise(len(scores))
+        marked = top(np.where(standing_out, scores, scores + pairs.priors), most)
+        fine = np.array([frozenset(group) in present for group in pairs.groups])[:, None]
+        offered = self._offered(stage, pairs.groups, marked & ~fine)
+        offered |= self._offered(stage, pairs.groups, marked & fine, fine=True)
+        return self._better(stage, self._pruned(self._boost(stage, offered, self._overfit(stage))))
+
+    def _finer(self, stage: Stage) -> Offered:
+        """Each fold's strongest pairs on a finer grid, unless they have it already."""
+        pairs = self.interactions(stage)
+        if not pairs:
+            return {}
+        marked = top(self._drops(stage, pairs), self._options.grids.most_fine)
+        offered = self._offered(stage, [plan.features for plan in pairs], marked, fine=True)
+        return {plan: folds for plan, folds in offered.items() if plan not in stage.effects}
+
+    def _triples(self, stage: Stage, on_evidence: bool) -> Offered:
         products = self._options.triples
         strengths = {
             frozenset(p.features): stage.drops[p] * self._solver.folds_with(stage, p)
             for p in self.interactions(stage)
         }
         if len(strengths) < 2 or self._solver.source.rows < products.least_rows:
-            return stage
+            return {}
         groups, scores = self._screen.triples(stage, strengths)
-        if not groups:
-            return stage
-        trial = self._boost(stage, self._offered(stage, groups, top(scores, self._most(products))))
-        return self._better(stage, self._pruned(trial))
+        if not groups or (on_evidence and not self._stand_out(scores, self._margin_for_many)):
+            return {}
+        return self._offered(stage, groups, top(scores, self._most(products)))
+
+    def _with_detail(self, stage: Stage, triples: Offered) -> Stage:
+        offered = self._finer(stage) | triples
+        return self._better(stage, self._pruned(self._boost(stage, offered))) if offered else stage
+
+    def _with_stated(self, stage: Stage, wanted: Sequence[Group]) -> Stage:
+        groups = [group for group in wanted if self._screen.mains.keys() >= set(group)]
+        everywhere = np.ones((len(groups), self._solver.folds), bool)
+        offered = self._offered(stage, groups, everywhere, fine=True)
+        trial = self._boost(stage, offered) if groups else stage
+        return trial if trial.test_risk < stage.test_risk else stage
 
     def run(self, stage: Stage, statements: Statements) -> Stage:
         wanted, self._additive_risk = statements.interactions, stage.test_risk
         if isinstance(wanted, Sequence):
-            groups = [group for group in wanted if self._screen.mains.keys() >= set(group)]
-            offered = self._offered(stage, groups, np.ones((len(groups), self._solver.folds), bool))
-            trial = self._boost(stage, offered) if groups else stage
-            return trial if trial.test_risk < stage.test_risk else stage
+            return self._with_stated(stage, wanted)
         if wanted == 0 or statements.max_order < 2:
             return stage
-        stage = self._with_pairs(stage, wanted)
-        return self._with_triples(stage) if wanted is None and statements.max_order > 2 else stage
+        pairs = self._screen.pairs(stage)
+        if wanted and pairs.groups:
+            return self._with_detail(self._with_many_pairs(stage, pairs, wanted), {})
+        if not self._stand_out(pairs.scores, -self._options.leniency):
+            return stage
+        # Weak pairs show only once strong ones are in, and most tables have no others.
+        few = many = self._with_few_pairs(stage, pairs)
+        if few is not stage:
+            pairs = self._screen.pairs(few)
+        if self._stand_out(pairs.scores, self._margin_for_many):
+            many = self._with_many_pairs(few, pairs, self._most(self._options.pairs))
+        # Where many pairs matter, so do triples that are too rough for a score test to see.
+        triples = self._triples(many, many is few) if statements.max_order > 2 else {}
+        return self._with_detail(many, triples)

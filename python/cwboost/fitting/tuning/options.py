@@ -22,6 +22,8 @@ class Resolution:
 class Boosting:
     #: Of the merit threshold, in each round.
     decay: float = 0.6
+    #: While merits are so many times that of noise, nothing can overfit, and they sink faster.
+    clear_merit: float = 20
     #: Above 1, a flexible learner must gain more than its share.
     parsimony: float = 1.0
     patience: int = 3
@@ -68,15 +70,24 @@ class Products:
     dfs: tuple[float, ...]
     screening_dfs: tuple[float, ...]
     screening_knots: int
-    #: A side has rows to the power `growth`, times `knot_share`, knots.
-    growth: float
-    knot_share: float
-    most_knots: int
     most_coefficients: int
     most: int
     rows_for_each: float
     least_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Grids:
+    """The cells along a side. A pair's grid divides a triple's, so it can take any part of one."""
+
+    #: A triple has this share of the cube root of the rows as knots, within these bounds.
+    triple_share: float = 0.4
     least_knots: int = 4
+    most_knots: int = 8
+    #: A pair divides each of those cells into so many, and one of the strongest into more.
+    division: int = 2
+    fine_division: int = 4
+    most_fine: int = 4
 
 
 @dataclass(frozen=True)
@@ -85,9 +96,6 @@ class Interacting:
         dfs=(8, 24, 72, 216),
         screening_dfs=(6, 20),
         screening_knots=7,
-        growth=1 / 2,
-        knot_share=1 / 3,
-        most_knots=32,
         most_coefficients=20_000,
         most=72,
         rows_for_each=10,
@@ -96,15 +104,13 @@ class Interacting:
         dfs=(20, 60, 180),
         screening_dfs=(24,),
         screening_knots=4,
-        growth=1 / 3,
-        knot_share=0.4,
-        most_knots=8,
         most_coefficients=800,
         most=30,
         rows_for_each=100,
         least_rows=500,
     )
-    boosting: Boosting = Boosting(decay=0.7)
+    grids: Grids = Grids()
+    boosting: Boosting = Boosting(decay=0.55)
     #: All pairs of the leading features are screened on a grid, and others by their lines alone.
     least_leading: int = 16
     most_leading: int = 40
@@ -116,6 +122,9 @@ class Interacting:
     triples_screened: int = 4
     #: How far below the highest normal score that noise would give a pair still gets a trial.
     leniency: float = 0.5
+    #: On many rows tests are sharp and trials dear, so a trial of many needs this much above it.
+    clearly: float = 1
+    many_rows: int = 5000
     #: If no more pairs than this stand out, they are tried alone first.
     few: int = 6
     #: In standard errors: the held-out gain that interactions need, and the loss that is borne to

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy import linalg
 
 from cwboost import _core
 from cwboost.base.typing import Floats
@@ -19,27 +19,23 @@ from cwboost.learners.base import Plan
 EMPTY_CELL_SHARE = 1e-3
 
 
-def _pair_parts(plan: Plan, gram: _core.Banded, values: Floats) -> tuple[Floats, list[Floats]]:
-    """A triple less the nearest sum of three pairs, and those pairs."""
+def _split(plan: Plan, gram: _core.Banded, values: Floats) -> tuple[Floats, list[Floats]]:
+    """A product less the nearest sum of products of one side fewer, and those."""
     sizes = [part.axis.size for part in plan.inputs]
-    cells = np.indices(sizes).reshape(3, -1)
-    spreads = [
-        np.eye(sizes[a] * sizes[b])[cells[a] * sizes[b] + cells[b]]
-        for a, b in combinations(range(3), 2)
-    ]
-    spread = np.hstack(spreads)
-    mass = gram.times(np.ones((plan.size, 1))).sum()
-    weighted = gram.times(spread) / mass + EMPTY_CELL_SHARE / plan.size * spread
-    normal = spread.T @ weighted
-    # Main effects lie in two of the pairs each, and a slight ridge shares them out.
-    normal[np.diag_indices_from(normal)] *= 1 + 1e-9
-    parts = linalg.cho_solve(linalg.cho_factor(normal), weighted.T @ values)
-    return values - spread @ parts, np.split(parts, np.cumsum([s.shape[1] for s in spreads])[:-1])
+    if len(sizes) == 3:
+        mass = gram.times(np.ones((plan.size, 1))).sum()
+        gram += _core.Banded(np.full((1, plan.size), EMPTY_CELL_SHARE * mass / plan.size))
+    ends = np.cumsum([plan.size // size for size in reversed(sizes)])
+    parts = np.split(_core.lower_order_part(gram, sizes, values), ends[:-1])
+    cube = values.reshape(*sizes, -1)
+    for dropped, part in zip(reversed(range(len(sizes))), parts, strict=True):
+        cube = cube - part.reshape(*sizes[:dropped], 1, *sizes[dropped + 1 :], -1)
+    return cube.reshape(plan.size, -1), parts
 
 
 def purified(solver: Solver, screen: Screen, stage: Stage, plans: list[Plan]) -> Stage:
     """`plans` are the stage's automatic interactions."""
-    effects = dict(stage.effects)
+    effects, known_transfer = dict(stage.effects), cache(transfer)
 
     def move(plan: Plan, sides: tuple[int, ...], values: Floats, to: Plan) -> None:
         own = [plan.inputs[j] for j in sides]
@@ -51,22 +47,25 @@ def purified(solver: Solver, screen: Screen, stage: Stage, plans: list[Plan]) ->
             (part,) = (one for one in own if one.features == target.features)
             if part is not target:
                 cube = np.moveaxis(
-                    np.tensordot(transfer(part.axis, target.axis), cube, (1, k)), 0, k
+                    np.tensordot(known_transfer(part.axis, target.axis), cube, (1, k)), 0, k
                 )
         effects[to] = effects.get(to, 0) + cube.reshape(to.size, -1)
 
-    pairs = dict.fromkeys(plan for plan in plans if len(plan.inputs) == 2)
+    finest_first = sorted(plans, key=lambda plan: -plan.size)
+    pairs: dict[frozenset[str], Plan] = {}
+    for plan in (plan for plan in finest_first if len(plan.inputs) == 2):
+        if (finest := pairs.setdefault(frozenset(plan.features), plan)) is not plan:
+            move(plan, (0, 1), effects.pop(plan), finest)
     triples = [plan for plan in plans if len(plan.inputs) == 3]
+    faces = {frozenset(two): two for plan in triples for two in combinations(plan.features, 2)}
+    lacking = [two for key, two in faces.items() if key not in pairs]
+    pairs.update(zip(map(frozenset, lacking), screen.plans(lacking, stage), strict=True))
     for plan, gram in zip(triples, solver.source.grams(triples), strict=True):
-        effects[plan], parts = _pair_parts(plan, gram, effects[plan])
+        effects[plan], parts = _split(plan, gram, effects[plan])
         for sides, part in zip(combinations(range(3), 2), parts, strict=True):
-            (pair,) = screen.plans([tuple(plan.features[j] for j in sides)], stage)
-            pairs[pair] = None
-            move(plan, sides, part, pair)
-    for plan, gram in zip(pairs, solver.source.grams(list(pairs)), strict=True):
-        outer, inner = (part.axis.size for part in plan.inputs)
-        parts = np.split(_core.additive_part(gram, inner, effects[plan]), [outer])
-        effects[plan] = effects[plan] - (parts[0][:, None] + parts[1]).reshape(plan.size, -1)
+            move(plan, sides, part, pairs[frozenset(plan.features[j] for j in sides)])
+    for plan, gram in zip(pairs.values(), solver.source.grams(list(pairs.values())), strict=True):
+        effects[plan], parts = _split(plan, gram, effects[plan])
         for side, part in enumerate(parts):
             mean = plan.inputs[side].axis.shape.mean @ part
             effects[solver.intercept] = effects[solver.intercept] + mean

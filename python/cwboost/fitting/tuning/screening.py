@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import prod
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,21 @@ from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.fitting.tuning.statements import Group
 from cwboost.learners.base import Plan
 from cwboost.learners.ladder import is_levels, product_spec
+from cwboost.model.terms import Input
 
 #: Candidates × folds.
 Marks = NDArray[np.bool_]
+
+
+class Screened(NamedTuple):
+    """Candidates, and by fold their normal scores and the log of their features' shares.
+
+    A score is −∞ in a fold that would not have looked at the candidate.
+    """
+
+    groups: list[Group]
+    scores: Floats
+    priors: Floats
 
 
 def highest_of_noise(count: int) -> float:
@@ -47,15 +60,10 @@ class Screen:
     ) -> None:
         self._solver, self._axes, self.mains, self._options = solver, axes, mains, options
         self._excluded = [set(group) for group in excluded]
-        self._plans: dict[frozenset[str], Plan] = {}
-        self._knots = {
-            order: int(
-                np.clip(
-                    own.knot_share * solver.source.rows**own.growth, own.least_knots, own.most_knots
-                )
-            )
-            for order, own in ((2, options.pairs), (3, options.triples))
-        }
+        self._plans: dict[frozenset[Input], Plan] = {}
+        grids, rows = options.grids, solver.source.rows
+        knots = np.clip(grids.triple_share * rows ** (1 / 3), grids.least_knots, grids.most_knots)
+        self._cells = int(knots) - 1
         self._made: dict[tuple[str, int], tuple[tuple[bool, bool, int], Side]] = {}
 
     def _products(self, order: int) -> Products:
@@ -73,13 +81,21 @@ class Screen:
         )
         return [side for _, side in ranked]
 
-    def allowed(self, group: Group) -> bool:
+    def _fits(self, group: Group, knots: int) -> bool:
         features = [self._axes.feature(name) for name in group]
-        size = prod(
-            len(f.level_names) if f.is_factor else self._knots[len(group)] for f in features
-        )
-        fits = size <= self._products(len(group)).most_coefficients
-        return fits and not any(banned.issubset(group) for banned in self._excluded)
+        size = prod(len(f.level_names) if f.is_factor else knots for f in features)
+        return size <= self._products(len(group)).most_coefficients
+
+    def _knots(self, group: Group, fine: bool = False) -> int:
+        grids = self._options.grids
+        if len(group) > 2:
+            return self._cells + 1
+        finest = grids.fine_division * self._cells + 1
+        return finest if fine and self._fits(group, finest) else grids.division * self._cells + 1
+
+    def allowed(self, group: Group) -> bool:
+        banned = any(banned.issubset(group) for banned in self._excluded)
+        return not banned and self._fits(group, self._knots(group))
 
     def _shape(self, side: Side, stage: Stage) -> Floats:
         """The feature's main effect on this side, or else a line; centred, and of size 1."""
@@ -102,21 +118,21 @@ class Screen:
         scaled: Floats = effect / (np.abs(effect).max() or 1)
         return scaled
 
-    def _build(self, groups: Sequence[Group], stage: Stage, screening: bool) -> list[Plan]:
-        shapes: dict[Side, Floats] = {}
-        plans = []
-        for group in groups:
-            own, knots = self._products(len(group)), self._knots[len(group)]
-            sides = self._sides(group, min(knots, own.screening_knots) if screening else knots)
-            design, shape = _core.Design(*(side.margin for side in sides)), None
-            if len(sides) == 2 and self._solver.sample.scores == 1:
+    def _build(self, products: Sequence[Sequence[Side]], stage: Stage, trial: bool) -> list[Plan]:
+        """A `trial` is only for a score test."""
+        sample, shapes, plans = self._solver.sample, dict[Side, Floats](), []
+        designs = [_core.Design(*(side.margin for side in sides)) for sides in products]
+        grams = [] if trial else sample.grams_of(designs)
+        for j, (sides, design) in enumerate(zip(products, designs, strict=True)):
+            own, shape = self._products(len(sides)), None
+            if len(sides) == 2 and sample.scores == 1:
                 # Where effects multiply, this one coefficient does the work of a whole surface.
                 shapes.update((s, self._shape(s, stage)) for s in sides if s not in shapes)
                 shape = (shapes[sides[0]][:, None] * shapes[sides[1]]).ravel()
             dfs, usable = own.screening_dfs, design.size
-            if not screening:
+            if not trial:
                 # Dependent features leave corners empty, where nothing may go beyond what is seen.
-                support = design.gram(self._solver.sample.observed.weights).band[0]
+                support = grams[j].band[0]
                 seen = support >= min(self._options.least_support, support.max())
                 shape = None if shape is None else shape.clip(shape[seen].min(), shape[seen].max())
                 dfs, usable = own.dfs, max(int(seen.sum()), 2)
@@ -124,13 +140,20 @@ class Screen:
             plans.append(Plan("interaction", tuple(s.input for s in sides), design, spec))
         return plans
 
-    def plans(self, groups: Sequence[Group], stage: Stage) -> list[Plan]:
-        """The terms to fit. A group has the same one whenever it is asked for."""
-        fresh = [group for group in groups if frozenset(group) not in self._plans]
-        self._plans.update(
-            zip(map(frozenset, fresh), self._build(fresh, stage, False), strict=True)
-        )
-        return [self._plans[frozenset(group)] for group in groups]
+    def _scores(self, groups: Sequence[Group], stage: Stage) -> Floats:
+        products = [
+            self._sides(group, min(self._knots(group), self._products(len(group)).screening_knots))
+            for group in groups
+        ]
+        return self._solver.score_tests(stage, self._build(products, stage, True))
+
+    def plans(self, groups: Sequence[Group], stage: Stage, fine: bool = False) -> list[Plan]:
+        """The terms to fit. The same axes give the same term whenever it is asked for."""
+        products = [self._sides(group, self._knots(group, fine)) for group in groups]
+        keys = [frozenset(side.input for side in sides) for sides in products]
+        fresh = {k: sides for k, sides in zip(keys, products, strict=True) if k not in self._plans}
+        self._plans.update(zip(fresh, self._build(list(fresh.values()), stage, False), strict=True))
+        return [self._plans[key] for key in keys]
 
     def shares(self, stage: Stage) -> Floats:
         """Features × folds: each main effect's share of the drop in risk."""
@@ -183,11 +206,7 @@ class Screen:
             for k in np.flatnonzero(marked.any(axis=1))
         }
 
-    def pairs(self, stage: Stage) -> tuple[list[Group], Floats, Floats]:
-        """Candidates, and by fold their normal scores and the log of their features' shares.
-
-        A score is −∞ in a fold that would not have looked at the pair.
-        """
+    def pairs(self, stage: Stage) -> Screened:
         names, leading = list(self.mains), self.leading(stage)
         folds = {
             (a, b): leading[a] & leading[b]
@@ -203,12 +222,12 @@ class Screen:
         ]
         groups: list[Group] = [(names[a], names[b]) for a, b in chosen]
         if not groups:
-            return [], np.empty((0, self._solver.folds)), np.empty((0, self._solver.folds))
-        scores = self._solver.score_tests(stage, self._build(groups, stage, True))
+            return Screened([], *np.empty((2, 0, self._solver.folds)))
+        scores = self._scores(groups, stage)
         # Fitted effects have taken some noise, which lowers all scores. Most pairs are noise.
         scores = scores - np.nan_to_num(np.median(scores, axis=0).clip(max=0), neginf=0)
         shares = self.shares(stage)[np.array(chosen)].prod(axis=1)
-        return (
+        return Screened(
             groups,
             np.where([folds[pair] for pair in chosen], scores, -np.inf),
             np.log(shares + 1e-12),
@@ -239,5 +258,5 @@ class Screen:
         groups: list[Group] = [(names[a[k]], names[b[k]], names[c[k]]) for k in kept]
         if not groups:
             return [], np.empty((0, folds))
-        scores = self._solver.score_tests(stage, self._build(groups, stage, True))
+        scores = self._scores(groups, stage)
         return groups, np.where(marked[marked.any(axis=1)], scores, -np.inf)

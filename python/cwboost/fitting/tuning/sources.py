@@ -116,6 +116,7 @@ class Sample:
         self.scores = self.engine.score_count
         self.columns = self.scores * len(folds.tests)
         self._designs: dict[Plan, _core.Design] = {}
+        self._grams: dict[Plan, _core.Banded] = {}
         self._margins: dict[_core.Margin, _core.Margin] = {}
         self._subsets: dict[int, Sample] = {}
 
@@ -176,7 +177,13 @@ class Sample:
         return self.engine
 
     def grams(self, plans: Sequence[Plan]) -> list[_core.Banded]:
-        return [self.design(plan).gram(self.observed.weights) for plan in plans]
+        fresh = [plan for plan in plans if plan not in self._grams]
+        grams = self.grams_of([self.design(plan) for plan in fresh])
+        self._grams.update(zip(fresh, grams, strict=True))
+        return [self._grams[plan] for plan in plans]
+
+    def grams_of(self, designs: Sequence[_core.Design]) -> list[_core.Banded]:
+        return _core.grams(designs, self.observed.weights, self.threads)
 
     def risks_without(self, effects: Effects) -> Floats:
         return self.sums(list(effects), {}).risks_without(

@@ -110,7 +110,7 @@ class Solver:
         problem = self.source.sums(
             [self.intercept], {p: c for p, c in effects.items() if p is not self.intercept}
         )
-        _, _, train, test = problem.slopes(effects[self.intercept], self.threads)
+        _, _, train, test = problem.slopes(effects[self.intercept], [], self.threads)
         return replace(
             like or Stage({}, 0, 0), effects=effects, train_risk=train[-1], test_risk=test.sum()
         )
@@ -124,13 +124,14 @@ class Solver:
         caution: float = 1,
     ) -> Stage:
         """`caution` multiplies the sharing of steps."""
-        plans = [self.intercept, *plans]
+        plans, clear = [self.intercept, *plans], options.clear_merit * self.dispersion(start)
         result = _core.run_rounds(
             self.problem(start.effects, plans, priorities),
             _core.RoundOptions(
                 self._rounds,
                 caution * min(options.most_sharing, options.sharing_rows / self.source.rows),
                 options.decay,
+                clear,
                 options.parsimony,
                 options.most_active,
                 options.most_rounds,

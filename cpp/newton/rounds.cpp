@@ -78,6 +78,9 @@ class Rounds {
   }
 
  private:
+  /// A lone intercept is free to make up for the others' steps, even with no slope itself.
+  bool is_level(Index j) const { return j == 0 && at_.scores == 1; }
+
   Round summary() const {
     const Index last = at_.folds() - 1;
     return {at_.fold_of(at_.coefficients, last), at_.slopes.train_risk[last],
@@ -131,7 +134,7 @@ class Rounds {
     }
     for (Index j = 0; j < length(terms_); ++j) {
       // At its optimum, a term's direction is only rounding error.
-      if (terms_[j].mandatory && (j == 0 || merit(j) > 1e-9 * threshold)) active.push_back(j);
+      if (terms_[j].mandatory && (is_level(j) || merit(j) > 1e-9 * threshold)) active.push_back(j);
     }
     std::ranges::sort(active);
     return active;
@@ -153,9 +156,7 @@ class Rounds {
                                at_.stack.part(at_.coefficients, j));
         }
         at_.fold_of(own, f) = at_.fold_of(all, f);
-        // The intercept must be free to make up for the others' steps, even with no slope itself.
-        if (j == 0 && (at_.scores == 1 || at_.fold_of(own, f).isZero(0)))
-          at_.fold_of(own, f).setOnes();
+        if (is_level(j)) at_.fold_of(own, f).setOnes();
       }
     });
     return directions;

@@ -31,8 +31,6 @@ from cwboost.fitting.tuning.axes import SharedAxes
 
 #: If the folds leave more than this share of a link's rows unpredicted, the user is told.
 MOST_UNPREDICTED = 0.1
-#: Of the 53 bits of a prediction that is passed on.
-KEPT_BITS = 42
 
 
 def _predict_what_it_can(regressor: Any, X: Data) -> Floats:
@@ -149,7 +147,7 @@ class LinkFitter:
                 true = function.inverse(function(true) - (scores - fitted))
         else:
             fitted = predict_column(regressor, self._columns(regressor, link, inputs))
-        passed = _without_rounding_error(np.where(np.isfinite(held_out), held_out, fitted))
+        passed = np.where(np.isfinite(held_out), held_out, fitted)
         if is_built_in(regressor):
             passed, fitted = map(regressor.model_.loss.link.inverse, (passed, fitted))
         taught = {"cv": passed, "fitted": fitted, "true": np.where(np.isfinite(true), true, fitted)}
@@ -272,9 +270,3 @@ class LinkFitter:
             for weights, test in zip(folds.weights, folds.tests, strict=True)
             if len(test)
         ]
-
-
-def _without_rounding_error(values: Floats) -> Floats:
-    """Equal predictions stay tied, so that their last bits do not place the next link's knots."""
-    fractions, exponents = np.frexp(values)
-    return np.asarray(np.ldexp(np.round(np.ldexp(fractions, KEPT_BITS)), exponents - KEPT_BITS))

@@ -1,8 +1,10 @@
 """The estimators on a cluster of two worker processes on loopback."""
 
+import math
 import os
 import signal
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from sklearn.model_selection import KFold
 from cwboost import CWBoostRegressor, DataWarning
 from cwboost.api.dask import fit as dask_fit
 from cwboost.fitting.dask import source
+from cwboost.fitting.dask.partitions import FAN_IN, Partitions
 
 FEATURES = ["a", "b", "g"]
 
@@ -65,6 +68,14 @@ def test_replies_do_not_grow_with_the_rows(client):
         return {task["nbytes"] for task in stream.data if task["key"][0].startswith("fold_sums")}
 
     assert max(reply_sizes(5000)) == max(reply_sizes(20_000))
+
+
+@pytest.mark.parametrize("count", [FAN_IN, 2 * FAN_IN + 1])
+def test_few_and_many_partitions_keep_their_order_and_their_numbers(client, count):
+    parts = Partitions.of(da.arange(count, chunks=1)).persist()
+    assert parts.reduce(np.add, np.concatenate, range(count)).tolist() == [*range(0, 2 * count, 2)]
+    with pytest.raises(ValueError, match="In partition 5:"):
+        parts.select([0, 5]).sum(lambda part: math.sqrt(4 - part[0]))
 
 
 def test_warnings_of_lazy_predictions_reach_the_client(client):

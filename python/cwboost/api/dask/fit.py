@@ -112,7 +112,7 @@ def _source(
     factors = np.ones(len(totals)) if factors is None else factors
     reader = replace(reader, scales=factors * (count / (factors @ totals)))
     positions = _sample_positions(found.sizes["count"].iloc[found.filled].tolist(), len(features))
-    drawn = rows.map(reader.sample, rules, positions).merge(partial(merge_samples, features))
+    drawn = rows.reduce(reader.sample, partial(merge_samples, features), rules, positions)
     if found.originals < 1:
         # Copies together weigh as one row does, so the workers' sums are those of merged rows.
         drawn = drawn.without_copies(count)
@@ -140,7 +140,7 @@ def on_dask(
     rows = pair_rows(X, y, sample_weight, groups)
     rows = (rows if exposure is None else _without_unexposed(rows, loss, exposure)).persist()
     numeric_loss = loss if isinstance(loss, Loss) and not is_classifier(estimator) else None
-    found = rows.map(partial(survey, names, numeric_loss)).merge(merge_surveys)
+    found = rows.reduce(partial(survey, names, numeric_loss), merge_surveys)
     found.require_weight()
     notes = Notes(other=found.notes)
     unused = Table(np.empty((1, 0)))  # the offset and the exposure are read on the workers

@@ -54,7 +54,7 @@ def score_on_dask(estimator: SelfTuning, X: Any, y: Any, sample_weight: Any) -> 
     kind = "class" if has_classes else "response"
     predict = block_predictor(estimator, X, partial(Model.predict, type=kind))
     rows = pair_rows(X, y, sample_weight, None)
-    total = rows.map(partial(_tally, predict, has_classes)).merge(_merge)
+    total = rows.reduce(partial(_tally, predict, has_classes), _merge)
     if not total.weight:
         raise ValueError("The data has no row with weight to score.")
     scale = total.weight if has_classes else total.spread

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from operator import call
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
@@ -62,8 +62,7 @@ class Partitions(Generic[Part]):
     parts: Sequence[Any]
     #: Their positions in the user's collection, for error messages.
     numbers: Sequence[int]
-    #: Those of the parts, if a cluster keeps them.
-    futures: Sequence[Future[Part]] = ()
+    persisted: bool = False
     #: The last ones are let go only with the next request, which Dask would else hold back 10 ms.
     _replies: list[Future[Any]] = field(default_factory=list)
 
@@ -73,7 +72,9 @@ class Partitions(Generic[Part]):
         return Partitions(blocks, range(len(blocks)))
 
     def select(self, positions: Sequence[int]) -> Partitions[Part]:
-        return Partitions([self.parts[j] for j in positions], [self.numbers[j] for j in positions])
+        return Partitions(
+            [self.parts[j] for j in positions], [self.numbers[j] for j in positions], self.persisted
+        )
 
     def _keys(self, function: Callable[..., Any]) -> list[tuple[str, int]]:
         name = f"{funcname(function).strip('_')}-{uuid4().hex}"
@@ -90,32 +91,35 @@ class Partitions(Generic[Part]):
         return Partitions(parts, self.numbers)
 
     def persist(self) -> Partitions[Part]:
-        parts = persist(*self.parts, optimize_graph=False)
-        return Partitions(parts, self.numbers, [one for part in parts for one in futures_of(part)])
+        return Partitions(persist(*self.parts, optimize_graph=False), self.numbers, persisted=True)
 
-    def merge(self, combine: Callable[[Sequence[Part]], Part]) -> Part:
-        """Combine the parts on the workers, in a fixed order, and fetch the result."""
-        level, task = self.parts, delayed(combine)
-        while len(level) > 1:
+    @cached_property
+    def _futures(self) -> list[Future[Part]]:
+        """Those of the parts, if a cluster keeps them."""
+        return [one for part in self.parts for one in futures_of(part)] if self.persisted else []
+
+    def reduce(
+        self,
+        function: Callable[..., Result],
+        combine: Callable[[Sequence[Result]], Result],
+        *each: Iterable[Any],
+    ) -> Result:
+        """Combine the results of `map`, in a fixed order, and fetch that."""
+        if 0 < len(self._futures) <= FAN_IN:
+            # Few partitions mostly wait for Dask's messages, of which this needs the fewest.
+            client, functions = self._futures[0].client, [function] * len(self._futures)
+            self._replies[:] = replies = client.map(
+                located, self.numbers, functions, self._futures, *each, key=self._keys(function)
+            )
+            return combine(client.gather(replies))
+        level, task = self.map(function, *each).parts, delayed(combine)
+        while len(level) > FAN_IN:
             level = [task(level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
-        result: Part = level[0].compute(optimize_graph=False)
+        result: Result = task(level).compute(optimize_graph=False)
         return result
 
     def sum(self, function: Callable[[Part], Result]) -> Result:
-        """Of the function's values, in a fixed order."""
-        if not 0 < len(self.futures) <= FAN_IN:
-            return self.map(function).merge(_total)
-        # With few partitions a pass is mostly waiting, which one level of tasks more than halves.
-        client = self.futures[0].client
-        replies = client.map(
-            located,
-            self.numbers,
-            [function] * len(self.futures),
-            self.futures,
-            key=self._keys(function),
-        )
-        self._replies[:] = replies
-        total: Result = _total(client.gather(replies))
+        total: Result = self.reduce(function, _total)
         return total
 
 

@@ -23,7 +23,7 @@ from cwboost.model.terms import Input
 #: By the number of each design, the positions of its margins.
 Layout: TypeAlias = dict[int, list[int]]
 #: About what the engine keeps for a row, in each fold and score.
-ENGINE_BYTES = 32
+ENGINE_BYTES = 24
 
 
 class Focus(NamedTuple):
@@ -92,11 +92,12 @@ class Shard:
         """The engine, as if new: no pass may show which ones this worker has made before."""
         space = self._workspace
         with space.lock:
-            space.engine = engine = self.sample().engine
+            space.engine = engine = space.engine or self.sample().engine
             space.designs = designs = {
                 number: space.designs.get(number) or self.design(block)
                 for number, block in (focus.free | focus.fixed).items()
             }
             free, fixed = ([designs[number] for number in own] for own in (focus.free, focus.fixed))
+            engine.restart()
             engine.focus(free, fixed, focus.coefficients)
             yield engine

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from cwboost import _core
 from cwboost.base.typing import Floats
 from cwboost.fitting.dask.folds import Rule
@@ -21,7 +23,7 @@ from cwboost.model.terms import Input
 
 
 def _test_weight(shard: Shard) -> float:
-    return shard.sample().test_weight
+    return float((shard.folds.test @ np.minimum(shard.observed.weights, shard.heaviest)).sum())
 
 
 def _grams(layout: Layout, shard: Shard) -> list[_core.Banded]:

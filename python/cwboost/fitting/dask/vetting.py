@@ -56,9 +56,9 @@ def _merge_tallies(parts: Sequence[_Tallies]) -> _Tallies:
 
 def _refuse_totals(filled: Partitions[Rows], names: Sequence[str]) -> None:
     def of_features() -> Iterator[tuple[str, Floats]]:
-        yield from filled.map(partial(_tallies, names)).merge(_merge_tallies).columns.items()
+        yield from filled.reduce(partial(_tallies, names), _merge_tallies).columns.items()
 
-    targets = filled.map(partial(_tallies, None)).merge(_merge_tallies)
+    targets = filled.reduce(partial(_tallies, None), _merge_tallies)
     try:
         refuse_totals(targets.columns, of_features(), targets.last)
     except RowError as error:
@@ -115,7 +115,7 @@ def vet_partitions(
         _refuse_totals(filled, list(features))
     if not usable or not is_count(cv):
         return rows, found
-    sample = filled.map(partial(_sample, usable)).merge(_merge_samples)
+    sample = filled.reduce(partial(_sample, usable), _merge_samples)
     observed = Observed(pd.factorize(sample.y)[0][:, None].astype(float), NONE, NONE)
     columns, grouped = dict(zip(features, sample.values.T, strict=True)), found.groups is not None
     copies = find_copies(columns, observed, Notes() if grouped else notes, found.count)

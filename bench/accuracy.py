@@ -16,7 +16,7 @@ import pandas as pd
 from sklearn.metrics import log_loss, mean_poisson_deviance, root_mean_squared_error
 
 import tables
-from accuracy_models import MODELS, OFFSET
+from accuracy_models import MODELS, OFFSET, ebm_ends_in_time
 
 RESULTS = Path(__file__).parent / "results"
 LOSSES = {
@@ -53,6 +53,12 @@ def splits(X: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
     quarter = (np.random.default_rng(0).permutation(kinds.max() + 1) % 4)[kinds]
     count = 4 if len(X) < SMALL_TABLE_ROWS else 1
     return [(np.flatnonzero(quarter != k), np.flatnonzero(quarter == k)) for k in range(count)]
+
+
+def first_training_rows(table: str) -> tuple[pd.DataFrame, np.ndarray, str]:
+    X, y, task = load(table)
+    train = splits(X)[0][0]
+    return X.iloc[train], y[train], task
 
 
 def measure(model: str, table: str, most_splits: int = 4) -> dict[str, list[float]]:
@@ -116,6 +122,9 @@ def main() -> None:
         os.environ["CWBOOST_DATA"] = arguments.data
         every = [name for name, about in tables.index("real").items() if about["task"] in LOSSES]
         for table in arguments.tables or every:
+            if model == "ebm" and not ebm_ends_in_time(*first_training_rows(table)):
+                print(model, table, "would take over ten minutes", flush=True)
+                continue
             figures = measure(model, table, arguments.splits)
             print(model, table, np.mean(figures["loss"]), flush=True)
             lines = [

@@ -1,6 +1,7 @@
 """The accuracy benchmark's models. Each fits, and returns a function that predicts means or class
 probabilities, and its number of terms."""
 
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from cwboost import CWBoostClassifier, CWBoostRegressor
 Fitted = tuple[Callable[[pd.DataFrame], np.ndarray], int | None]
 OFFSET = "log_exposure"
 CLASSES = ("binary", "multiclass")
+EBM_SECONDS = 600
 
 
 def split_offset(X: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray | None]:
@@ -27,18 +29,25 @@ def cwboost(X: pd.DataFrame, y: np.ndarray, task: str, **options) -> Fitted:
     return predict, len(model.model_.get_feature_importance())
 
 
-def ebm(X: pd.DataFrame, y: np.ndarray, task: str) -> Fitted:
+def ebm(X: pd.DataFrame, y: np.ndarray, task: str, **options) -> Fitted:
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     if task in CLASSES:
-        classifier = ExplainableBoostingClassifier().fit(X, y)
+        classifier = ExplainableBoostingClassifier(**options).fit(X, y)
         return classifier.predict_proba, len(classifier.term_names_)
     features, offset = split_offset(X)
     model = ExplainableBoostingRegressor(
-        objective="poisson_deviance" if task == "count" else "rmse"
+        objective="poisson_deviance" if task == "count" else "rmse", **options
     )
     model.fit(features, y, init_score=offset)
     return lambda new: model.predict(*split_offset(new)), len(model.term_names_)
+
+
+def ebm_ends_in_time(X: pd.DataFrame, y: np.ndarray, task: str) -> bool:
+    """Whether one of EBM's 14 bags ends within its share of the time."""
+    deadline = time.process_time() + EBM_SECONDS / 14
+    ebm(X, y, task, outer_bags=1, n_jobs=1, callback=lambda *_: time.process_time() > deadline)
+    return time.process_time() < deadline
 
 
 def lightgbm(X: pd.DataFrame, y: np.ndarray, task: str, folds: bool = True) -> Fitted:

@@ -1,4 +1,5 @@
 #include "bindings/common.h"
+#include "learner/curve.h"
 #include "newton/lower_order.h"
 #include "newton/rounds.h"
 #include "penalised/refit.h"
@@ -144,7 +145,8 @@ void bind_rounds(py::module_& module) {
       .def_readonly("test_risk", &RefitResult::test_risk)
       .def_readonly("inverses", &RefitResult::inverses);
 
-  module.def("drawn_in", drawn_in, "positions"_a);
+  module.def("step_penalty", step_penalty, "axis"_a, "ordered"_a, "by_density"_a);
+  module.def("straight_line", straight_line, "axis"_a, "positions"_a);
   module.def(
       "grams",
       [](const Designs& designs, const Vector& weights, int threads) {

@@ -1,7 +1,6 @@
 #include "common/tile.h"
 
 #include <algorithm>
-#include <array>
 
 #include "common/simd.h"
 
@@ -9,13 +8,6 @@ namespace cwboost {
 namespace {
 
 using Half = Lanes<4>;
-
-std::array<Half, 4> transposed(Half a, Half b, Half c, Half d) {
-  const Half ab_even = shuffle<0, 4, 2, 6>(a, b), ab_odd = shuffle<1, 5, 3, 7>(a, b);
-  const Half cd_even = shuffle<0, 4, 2, 6>(c, d), cd_odd = shuffle<1, 5, 3, 7>(c, d);
-  return {shuffle<0, 1, 4, 5>(ab_even, cd_even), shuffle<0, 1, 4, 5>(ab_odd, cd_odd),
-          shuffle<2, 3, 6, 7>(ab_even, cd_even), shuffle<2, 3, 6, 7>(ab_odd, cd_odd)};
-}
 
 }  // namespace
 
@@ -29,7 +21,7 @@ void to_tiles(const MatrixView& matrix, Index first, Tile* tiles) {
         return k < used ? load<Half>(data + k * stride + i) : Half{};
       };
       for (Index k = 0; k < Tile::width; k += 4) {
-        const auto block = transposed(column(k), column(k + 1), column(k + 2), column(k + 3));
+        const auto block = transpose(column(k), column(k + 1), column(k + 2), column(k + 3));
         for (Index row = 0; row < 4; ++row) store(tiles[i + row].lanes + k, block[row]);
       }
     }
@@ -47,7 +39,7 @@ void from_tiles(const Tile* tiles, Index first, MatrixSpan matrix) {
     for (Index i = 0; i < whole; i += 4) {
       for (Index k = 0; k < Tile::width; k += 4) {
         const auto row = [&](Index j) { return load<Half>(tiles[i + j].lanes + k); };
-        const auto block = transposed(row(0), row(1), row(2), row(3));
+        const auto block = transpose(row(0), row(1), row(2), row(3));
         for (Index j = 0; j < 4; ++j) {
           if (k + j < used) store(data + (k + j) * stride + i, block[j]);
         }

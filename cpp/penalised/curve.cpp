@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learner/curve.h"
 #include "penalised/smoother.h"
 #include "penalised/trend.h"
 
@@ -266,18 +267,6 @@ class EitherScale : public Smoother {
 };
 
 }  // namespace
-
-std::optional<Vector> drawn_in(const Vector& at) {
-  constexpr double long_tail = 2.5;  // in widths of the middle half of the knots
-  const Index size = at.size();
-  if (size < 6) return std::nullopt;
-  const double low = at[size / 4], high = at[3 * size / 4], reach = long_tail * (high - low);
-  const bool left = low - at[0] > reach, right = at[size - 1] - high > reach;
-  if (!(left || right)) return std::nullopt;
-  const double centre = !left ? at[0] : !right ? at[size - 1] : at[size / 2];
-  const double unit = !left ? low - centre : !right ? centre - high : (high - low) / 2;
-  return ((at.array() - centre) / unit).asinh().matrix();
-}
 
 std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
                                          const Vector& counts, const SmoothingOptions& options) {

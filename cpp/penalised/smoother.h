@@ -37,9 +37,6 @@ std::unique_ptr<Smoother> ridge_smoother(const LearnerSpec& spec, const GramPtr&
 std::unique_ptr<Smoother> curve_smoother(const LearnerSpec& spec, const GramPtr& gram, Index folds,
                                          const Vector& counts, const SmoothingOptions& options);
 
-/// The positions with any long tail drawn in like a logarithm, or nothing if there is none.
-std::optional<Vector> drawn_in(const Vector& at);
-
 /// The evidence for one coefficient under its likeliest prior, given its squared t statistic.
 inline double evidence_of(double t_squared) {
   return t_squared > 1 ? 0.5 * (t_squared - 1 - std::log(t_squared)) : 0;

@@ -44,19 +44,9 @@ def positions(feature: Feature, axis: _core.Axis) -> Floats:
     return np.array(axis.shape.breaks)
 
 
-def _step_penalty(axis: _core.Axis, ordered: int, by_density: bool) -> Floats:
-    """The band of first differences among the first functions, and of a ridge on the others."""
-    weights = np.ones(ordered - 1)
-    if by_density:
-        # Steps are cheap where many rows are tied, so that the effect can jump at such a value.
-        mass = axis.shape.mean[:ordered]
-        weights /= 0.5 + 0.25 * (mass[1:] + mass[:-1]) / max(mass.mean(), 1e-12)
-    band = np.zeros((min(2, axis.size), axis.size))
-    band[0, 1:ordered] = weights
-    band[0, : ordered - 1] += weights
-    band[-1, : ordered - 1] -= weights
-    band[0, ordered:] = 1 / ordered
-    return band
+def levels_spec(axis: _core.Axis) -> _core.LearnerSpec:
+    ladder = _core.Ladder(rungs(axis.size, FIRST_FACTOR_DF), droppable=True)
+    return _core.LearnerSpec(_core.difference_penalty(axis, 0)).tuned(ladder)
 
 
 def _bend_penalty(at: Floats, size: int) -> _core.Banded:
@@ -90,20 +80,14 @@ class BaselearnerLadder(Baselearner):
     def _spec(self, feature: Feature, axis: _core.Axis) -> _core.LearnerSpec:
         at, size = positions(feature, axis), axis.size
         if len(at) < 2:
-            ladder = _core.Ladder(rungs(size, FIRST_FACTOR_DF), droppable=True)
-            return _core.LearnerSpec(_core.difference_penalty(axis, 0)).tuned(ladder)
-        penalty = _core.Banded(_step_penalty(axis, len(at), by_density=True))
+            return levels_spec(axis)
+        penalty = _core.step_penalty(axis, len(at), by_density=True)
         dfs = rungs(size, FIRST_CURVE_DF, MOST_CURVE_DF)
         if self.monotone:
             ladder = _core.Ladder(dfs, finish=_bend_penalty(at, size))
         else:
             # Boosting cannot tell whether a line holds in a long tail. The finish can.
-            along = at if (drawn_in := _core.drawn_in(at)) is None else drawn_in
-            line = np.zeros((size, 2))
-            line[:, 0], line[: len(at), 1] = 1, (along - along[len(at) // 2]) / np.ptp(along)
-            mass = axis.shape.mean[: len(at)]
-            line[len(at) :, 1] = mass @ line[: len(at), 1] / max(mass.sum(), 1e-12)
-            ladder = _core.Ladder(dfs, line, at, droppable=True)
+            ladder = _core.Ladder(dfs, _core.straight_line(axis, at), at, droppable=True)
         return _core.LearnerSpec(penalty, monotone=self.monotone, ordered=len(at)).tuned(ladder)
 
 
@@ -114,7 +98,7 @@ def side_penalty(feature: Feature, axis: _core.Axis) -> _core.Banded:
         return _core.Banded((axis.size / (2 * np.pi)) ** 2 * _core.difference_penalty(axis, 1).band)
     if ordered < 2:
         return _core.Banded(np.full((1, axis.size), FACTOR_STIFFNESS))
-    band = (ordered / np.pi) ** 2 * _step_penalty(axis, ordered, by_density=False)
+    band = (ordered / np.pi) ** 2 * _core.step_penalty(axis, ordered, by_density=False).band
     band[0, ordered:] = FACTOR_STIFFNESS
     return _core.Banded(band)
 

@@ -26,7 +26,7 @@ def _with_loss(source: Source, loss: Loss) -> Source:
     if not isinstance(source, Sample):
         return cast("DaskSource", source).with_loss(loss)
     outcome = replace(source.outcome, loss=loss)
-    return Sample(outcome, source.observed, source.folds, source.threads)
+    return Sample(outcome, source.observed, source.folds, source.threads, groups=source.groups)
 
 
 def tune_log_link(setting: Setting) -> Tuned:

@@ -64,6 +64,20 @@ class Finishing:
 
 
 @dataclass(frozen=True)
+class Ridge:
+    #: It is tried on so many numbers, if half have this correlation with another.
+    least_columns: int = 20
+    least_correlation: float = 0.7
+    #: It takes `most_work` / columns² of the rows, and at least so many.
+    most_work: float = 4e8
+    least_rows: int = 1000
+    #: Curves are added to it if its held-out risk is at most so many times that of curves alone.
+    within: float = 1.1
+    #: It has a term for every column, so it must gain so many standard errors.
+    least_gain: float = 1
+
+
+@dataclass(frozen=True)
 class Products:
     """Pairs, or triples."""
 
@@ -116,8 +130,12 @@ class Interacting:
     most_leading: int = 40
     rows_per_leading: float = 40
     most_by_lines: int = 1000
+    #: Of those, each fold looks at the best on all rows.
+    shortlist: int = 256
     #: The squared values, summed over rows, that a function of a product needs to count as seen.
     least_support: float = 1
+    #: Were its features independent, so many rows would have both off their commonest values.
+    least_rows_together: float = 5
     #: So many triples are screened for each that may be taken.
     triples_screened: int = 4
     #: How far below the highest normal score that noise would give a pair still gets a trial.
@@ -148,6 +166,7 @@ class Options:
     on_few_rows: Boosting = Boosting(decay=0.75, parsimony=1.3, patience=5)
     few_rows: int = 5000
     finishing: Finishing = Finishing()
+    ridge: Ridge = Ridge()
     interacting: Interacting = Interacting()
     #: The rows that tell how directions overlap, and those that screen and compare.
     sketch_rows: int = 2048

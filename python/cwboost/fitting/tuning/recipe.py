@@ -3,7 +3,6 @@ finishes the main effects, and held-out rows judge each step."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +10,10 @@ import numpy as np
 from cwboost.base.typing import Floats
 from cwboost.fitting.tuning.axes import Axes
 from cwboost.fitting.tuning.interactions import Search
+from cwboost.fitting.tuning.one_hot import OneHot
 from cwboost.fitting.tuning.options import Finishing, Resolution
 from cwboost.fitting.tuning.purifying import purified
+from cwboost.fitting.tuning.ridge import with_ridge
 from cwboost.fitting.tuning.screening import Screen
 from cwboost.fitting.tuning.sources import Effects, Tempering
 from cwboost.fitting.tuning.stages import Solver, Stage
@@ -61,6 +62,10 @@ class Recipe:
             if n in axes.data.features
         ]
         self.fixed: Effects = {plan: np.tile(own[:, None], solver.folds) for plan, own in given}
+        named = statements.named
+        self._automatic = [plan for plan in self.mains if named.isdisjoint(plan.features)]
+        self._one_hot = OneHot(axes.data, self._automatic, solver.source)
+        self._fitted_mains = self._one_hot.in_place_of(self.mains)
 
     def _settled(self, stage: Stage, dispersion: float) -> Stage:
         """With the intercept and the mandatory terms at their best, given all else."""
@@ -85,17 +90,17 @@ class Recipe:
         # A fold that starts from the constant of all rows has seen those that it holds out.
         return self._settled(stage, solver.dispersion(stage))
 
-    def _finished(self, stage: Stage, plans: Sequence[Plan]) -> Stage:
+    def _finished(self, stage: Stage) -> Stage:
         solver, options = self.solver, self._options.finishing
-        priorities = {}
+        plans, priorities, dispersion = self._fitted_mains, {}, solver.dispersion(stage)
         if (
             len(plans) > options.features_per_row * solver.source.rows
             and len(plans) > options.most_active
         ):
             plans = [plan for plan in plans if plan in stage.effects or not plan.spec.droppable]
             priorities = {p: solver.folds_with(stage, p) for p in plans if p.spec.droppable}
-        finished = solver.refit(stage, plans, options, solver.dispersion(stage), priorities)[0]
-        lost = (finished.test_risk - stage.test_risk) / solver.dispersion(stage)
+        finished = solver.refit(stage, plans, options, dispersion, priorities)[0]
+        lost = (finished.test_risk - stage.test_risk) / dispersion
         rows = solver.source.test_weight
         bearable = options.doubt * min(rows / options.doubt_rows, 1) + options.doubt_per_row * rows
         close = lost <= bearable and solver.advantage(stage, finished) <= options.benefit_of_doubt
@@ -128,7 +133,7 @@ class Recipe:
             )
             effects, self.solver = self._fitted(self._start()).effects, solver
             stage = replace(solver.measured(effects), before=stage.before[:1])
-        return self._levelled(self._averaged(stage))
+        return self._one_hot.apart(self._levelled(self._averaged(stage)), solver.intercept)
 
     def _averaged(self, stage: Stage) -> Stage:
         """The model's terms as their means over all folds, which vary less than any one.
@@ -143,7 +148,10 @@ class Recipe:
             if plan not in self.fixed and solver.folds_with(stage, plan)[-1]:
                 mean = own.reshape(len(own), solver.folds, -1).mean(axis=1)
                 effects[plan] = np.hstack([own[:, : -sample.scores], mean])
-        return replace(stage, effects=effects)
+        # Large effects that cancel in a fold no longer do once some are left out.
+        averaged = solver.measured(effects, stage)
+        held_out = stage.test_risk * solver.source.rows / solver.source.test_weight
+        return averaged if averaged.train_risk < (stage.train_risk + held_out) / 2 else stage
 
     def _tempering(self) -> Tempering | None:
         options, loss, sample = self._options, self.solver.loss, self.solver.sample
@@ -155,10 +163,45 @@ class Recipe:
         reach = options.far_ratio * np.partition(sizes, rank)[rank]
         return Tempering(float(centre), reach) if 0 < reach < sizes.max() else None
 
+    def _boosted(self, start: Stage) -> Stage:
+        few = self.solver.source.rows < self._options.few_rows
+        options = self._options.on_few_rows if few else self._options.boosting
+        return self.solver.boost(start, self._fitted_mains, options)
+
+    def _or_ridge(self, start: Stage, curves: Stage) -> Stage:
+        solver, options, data = self.solver, self._options.ridge, self._axes.data
+        names = [
+            plan.features[0]
+            for plan in self._automatic
+            if data.features[plan.features[0]].kind == "number" and plan.size > 2
+        ]
+        lines = with_ridge(solver, data, names, start, options)
+        if lines is None:
+            return curves
+        gained = start.test_risk - curves.test_risk
+        if not lines.test_risk - curves.test_risk < (options.within - 1) * min(
+            abs(curves.test_risk), gained
+        ):
+            return curves
+        both = self._boosted(lines)
+        return (
+            self._finished(both) if solver.advantage(both, curves) > options.least_gain else curves
+        )
+
+    def _with_interactions(self, stage: Stage, finishing: bool) -> Stage:
+        solver, options, one_hot = self.solver, self._options.interacting, self._one_hot
+        stated = (plan.features for plan in self.mains if len(plan.features) > 1)
+        excluded = [*self._statements.excluded, *stated]
+        screen = Screen(solver, self._axes, self._interacting(), excluded, one_hot.factors, options)
+        search = Search(solver, screen, self._fitted_mains, options)
+        start = one_hot.with_drops(stage)
+        if len(screen.mains) < 2 or (joint := search.run(start, self._statements)) is start:
+            return stage
+        joint = one_hot.joined(purified(solver, screen, joint, search.interactions(joint)))
+        return replace(self._finished(joint) if finishing else joint, before=[*stage.before, stage])
+
     def _fitted(self, start: Stage) -> Stage:
-        solver, options, statements = self.solver, self._options, self._statements
-        few = solver.source.rows < options.few_rows
-        boosted = solver.boost(start, self.mains, options.on_few_rows if few else options.boosting)
+        solver, options, boosted = self.solver, self._options, self._boosted(start)
         # On separated classes no likelihood has a maximum to finish at.
         separated = boosted.train_risk < options.boosting.separated_risk
         exact = 0 <= boosted.test_risk < options.exact_share * start.test_risk
@@ -169,14 +212,9 @@ class Recipe:
                 np.empty((0, solver.sample.columns)), 0, True
             )
             boosted = solver.measured(boosted.effects, boosted)
-        stage = self._finished(boosted, self.mains)
-        excluded = [*statements.excluded, *(p.features for p in self.mains if len(p.features) > 1)]
-        screen = Screen(solver, self._axes, self._interacting(), excluded, options.interacting)
-        search = Search(solver, screen, self.mains, options.interacting)
-        if len(screen.mains) > 1 and (joint := search.run(stage, statements)) is not stage:
-            joint = purified(solver, screen, joint, search.interactions(joint))
-            stage = replace(self._finished(joint, self.mains), before=[*stage.before, stage])
-        return stage
+        finished = self._finished(boosted)
+        # A finish that held-out rows have refused once is not tried again.
+        return self._with_interactions(self._or_ridge(start, finished), finished is not boosted)
 
     def _levelled(self, stage: Stage) -> Stage:
         solver = self.solver

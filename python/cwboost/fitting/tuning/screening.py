@@ -15,6 +15,7 @@ from cwboost import _core
 from cwboost.base.typing import Floats
 from cwboost.fitting.tuning.axes import Axes, Side, transfer
 from cwboost.fitting.tuning.options import Interacting, Products
+from cwboost.fitting.tuning.sources import Sample
 from cwboost.fitting.tuning.stages import Solver, Stage
 from cwboost.fitting.tuning.statements import Group
 from cwboost.learners.base import Plan
@@ -56,10 +57,15 @@ class Screen:
         axes: Axes,
         mains: Mapping[str, Plan],
         excluded: Sequence[Group],
+        factors: Mapping[Plan, Plan],
         options: Interacting,
     ) -> None:
+        """`factors` are those that some main effects spell out."""
         self._solver, self._axes, self.mains, self._options = solver, axes, mains, options
         self._excluded = [set(group) for group in excluded]
+        self._factors = {name: factors.get(plan, plan) for name, plan in mains.items()}
+        #: By feature, the share of the rows that are off its commonest value.
+        self._spreads = {n: 1 - p.inputs[0].axis.shape.mean.max() for n, p in mains.items()}
         self._plans: dict[frozenset[Input], Plan] = {}
         grids, rows = options.grids, solver.source.rows
         knots = np.clip(grids.triple_share * rows ** (1 / 3), grids.least_knots, grids.most_knots)
@@ -93,9 +99,17 @@ class Screen:
         finest = grids.fine_division * self._cells + 1
         return finest if fine and self._fits(group, finest) else grids.division * self._cells + 1
 
+    def _often_together(self, group: Group) -> bool:
+        together = self._solver.source.rows * prod(self._spreads[name] for name in group)
+        return bool(together >= self._options.least_rows_together)
+
     def allowed(self, group: Group) -> bool:
-        banned = any(banned.issubset(group) for banned in self._excluded)
-        return not banned and self._fits(group, self._knots(group))
+        return (
+            self._often_together(group)
+            and len({self._factors[name] for name in group}) == len(group)
+            and not any(banned.issubset(group) for banned in self._excluded)
+            and self._fits(group, self._knots(group))
+        )
 
     def _shape(self, side: Side, stage: Stage) -> Floats:
         """The feature's main effect on this side, or else a line; centred, and of size 1."""
@@ -172,6 +186,13 @@ class Screen:
         )
         return top(self.shares(stage), int(count))
 
+    @staticmethod
+    def _ranks(main: Plan, rows: Sample) -> Floats:
+        """Of each row's place on the axis, standardised."""
+        mass = main.inputs[0].axis.shape.mean
+        ranks = np.arange(main.size) - mass @ np.arange(main.size)
+        return rows.design(main).times(ranks[:, None] / (np.sqrt(mass @ ranks**2) or 1))[:, 0]
+
     def _by_lines(self, stage: Stage) -> dict[tuple[int, int], Marks]:
         """The pairs that stand out by the product of their ranks alone, and in which folds.
 
@@ -179,28 +200,24 @@ class Screen:
         """
         judge, options = self._solver.judge, self._options
         names = list(self.mains)
-        positions = np.argsort(-self.shares(stage)[:, -1], kind="stable")[: options.most_by_lines]
-        positions.sort()
-        lines = np.empty((len(judge.observed.y), len(positions)), order="F")
-        for column, j in enumerate(positions):
-            main = self.mains[names[j]]
-            ranks = np.arange(main.size, dtype=float)
-            lines[:, column] = judge.design(main).times(
-                ranks[:, None] - main.inputs[0].axis.shape.mean @ ranks
-            )[:, 0]
-        lines /= np.sqrt(
-            judge.observed.all_weights @ lines**2 / judge.observed.all_weights.sum()
-        ).clip(1e-300)
+        strongest = np.argsort(-self.shares(stage)[:, -1], kind="stable")
+        positions = [j for j in strongest.tolist() if self._often_together((names[j],) * 2)]
+        positions = sorted(positions[: options.most_by_lines])
+        if len(positions) < 2:
+            return {}
+        lines = np.array([self._ranks(self.mains[names[j]], judge) for j in positions], np.float32)
         rows, none = judge.sums([], stage.effects), np.empty((0, judge.columns))
-        first, second = np.triu_indices(len(positions), 1)
-        scores = np.zeros((len(first), self._solver.folds))
-        for fold in range(self._solver.folds):
-            for descent in rows.derivatives(none, fold)[0].T:
-                descent = descent / (np.linalg.norm(descent) or 1)
-                scores[:, fold] = np.maximum(
-                    scores[:, fold], np.abs((lines.T * descent) @ lines)[first, second]
-                )
-        marked = top(scores, options.least_leading) & (scores > highest_of_noise(len(first)))
+        descents = np.array([rows.derivatives(none, f)[0].T for f in range(self._solver.folds)])
+        descents /= np.linalg.norm(descents, axis=2, keepdims=True).clip(1e-300)
+        overall = np.zeros((len(lines), len(lines)), np.float32)
+        for descent in descents[-1].astype(np.float32):
+            np.maximum(overall, np.abs((lines * descent) @ lines.T), out=overall)
+        noise = highest_of_noise(len(lines) * (len(lines) - 1) // 2)
+        first, second = np.nonzero(np.triu(overall > noise - 1, 1))
+        best = np.argsort(-overall[first, second], kind="stable")[: options.shortlist]
+        first, second = first[best], second[best]
+        scores = np.abs(descents @ (lines[first] * lines[second]).T).max(axis=1).T
+        marked = top(scores, options.least_leading) & (scores > noise)
         return {
             (positions[first[k]], positions[second[k]]): marked[k]
             for k in np.flatnonzero(marked.any(axis=1))

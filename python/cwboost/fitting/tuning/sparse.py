@@ -26,6 +26,8 @@ from cwboost.model.outcome import Outcome
 
 #: So many cells of sparse columns may become dense, and at least so many columns.
 MOST_CELLS, LEAST_COLUMNS = 25_000_000, 100
+#: More columns than this are screened even if they would fit, as most are then noise.
+MOST_UNSCREENED = 500
 #: A column that stores more than this share of its rows is as good as dense.
 DENSE_SHARE = 0.5
 FALSE_DISCOVERIES = 0.1
@@ -129,7 +131,7 @@ def _descent(outcome: Outcome, observed: Observed) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class SparseColumns:
-    """The columns that are screened before any is read. There are none if all fit in memory."""
+    """The columns that are screened before any is read. There are none if they are few."""
 
     #: Their positions in the matrix.
     names: Mapping[str, int]
@@ -137,7 +139,8 @@ class SparseColumns:
 
     @classmethod
     def of(cls, table: Table, names: Sequence[str], statements: Statements) -> SparseColumns:
-        if len(names) <= _room(table.rows) or table.sparse is None:
+        unscreened = min(_room(table.rows), MOST_UNSCREENED)
+        if len(names) <= unscreened or table.sparse is None:
             return cls({}, csc_array((0, 0)))
         matrix = table.sparse.copy()
         if table.is_array:  # in a frame, a stored 0 differs from the column's fill value
@@ -146,7 +149,7 @@ class SparseColumns:
         free = set(names) - statements.named - {table.resolve(name, "feature") for name in beside}
         thin = np.diff(matrix.indptr) <= DENSE_SHARE * table.rows
         found = {name: j for j, name in enumerate(table.sparse_names) if thin[j] and name in free}
-        if len(found) <= _room(table.rows):
+        if len(found) <= unscreened:
             return cls({}, csc_array((0, 0)))
         return cls({name: j for j, name in enumerate(found)}, matrix[:, list(found.values())])
 

@@ -56,7 +56,10 @@ class Solver:
     @property
     def judge(self) -> Sample:
         """The rows that screen terms and compare stages, with the loss as it stands."""
-        judge = self.sample.subset(self.options.judging_rows)
+        return self.judge_of(self.options.judging_rows)
+
+    def judge_of(self, count: int) -> Sample:
+        judge = self.sample.subset(count)
         judge.engine.set_states(self.sample.engine.states())
         return judge
 
@@ -248,9 +251,12 @@ class Solver:
         by_row = np.einsum("ik,ik->i", scores - other_scores, on_the_way)
         judge, (rows, observed) = self.judge, self.judge.tested
         by_unit = by_row - by_row.mean() if len(rows) else by_row
+        sampled, of_rows = judge.rows / self.source.rows, by_unit @ by_unit
         if judge.groups is not None:
             by_unit = np.bincount(judge.groups[rows], by_unit).astype(float)
-        error = np.linalg.norm(by_unit) * np.sqrt(judge.rows / self.source.rows)
+        # The rows that were not sampled would average out their own noise, but not their groups'.
+        of_units = by_unit @ by_unit
+        error = np.sqrt(max(of_units - (1 - sampled) * of_rows, sampled * of_units))
         share = observed.all_weights.sum() / self.source.test_weight
         gain = (rival.test_risk - stage.test_risk) * share
         return float(gain / error if error > 0 else gain and np.sign(gain) * np.inf)

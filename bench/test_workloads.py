@@ -2,8 +2,8 @@
 
 import pytest
 
-from cwboost import boost_splines
 import peers
+from cwboost import boost_splines
 from workloads import WORKLOADS
 
 

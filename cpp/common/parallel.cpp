@@ -28,17 +28,17 @@ struct Team {
   std::atomic<bool> failed = false;
   std::once_flag first_failure{};
   std::exception_ptr failure{};
-  std::atomic<Clock::time_point> alone_until{};
+  std::atomic<Clock::time_point> alone_until = polled;
   std::shared_ptr<Crew> crew = threads > 1 ? Crew::of_this_thread(threads - 1) : nullptr;
 
   /// A helper that has lost its core in mid-task stalls the caller for a whole time slice. While
-  /// other work competes for the cores it is quicker to do without, and no result changes.
+  /// that happens often it is quicker to do without, and no result changes.
   void note_wait(Clock::time_point began, Clock::time_point drained) {
     const auto now = Clock::now();
     const auto waited = now - drained;
-    if (waited > milliseconds(1) && waited > 4 * (drained - began)) {
-      alone_until = now + std::min<Clock::duration>(12 * waited, milliseconds(100));
-    }
+    if (waited < milliseconds(1) || waited < 4 * (drained - began)) return;
+    const bool often = now - alone_until.load() < 4 * waited;
+    alone_until = now + often * std::min<Clock::duration>(12 * waited, milliseconds(100));
   }
 
   /// The first exception on any thread is kept for the caller.

@@ -314,8 +314,12 @@ Matrix Design::cross(const Design& other, const double* weights) const {
     });
   };
   readers::visit_powers(located_[0], [&](const auto& left) {
-    readers::visit_powers(other.located_[0],
-                          [&](const auto& right) { vectorised([&] { kernel(left, right); }); });
+    readers::visit_powers(other.located_[0], [&](const auto& right) {
+      vectorised([&] {
+        auto own = kernel;
+        own(left, right);
+      });
+    });
   });
   const Matrix half = times_map(moments, stride, map()).transpose();
   return times_map(half.data(), size(), other.map());

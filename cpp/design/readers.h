@@ -190,7 +190,8 @@ void visit_powers(const Located& rows, const Visitor& visitor) {
 /// Runs `kernel` on the reader for the product of the margins.
 template <class Kernel>
 void visit(std::span<const Located> margins, const Kernel& kernel) {
-  const auto run = [&](const auto& reader) { vectorised([&] { kernel(reader); }); };
+  // A copy, as what the kernel has captured would else be read anew after each of its stores.
+  const auto run = [&](const auto& reader) { vectorised([&] { Kernel{kernel}(reader); }); };
   const Located &outer = margins.front(), &inner = margins.back();
   if (outer.stored || inner.stored || margins.size() > 2) return run(General(margins));
   visit_powers(outer, [&]<int Outer>(const Powers<Outer>& single) {

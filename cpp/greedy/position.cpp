@@ -61,7 +61,7 @@ Position::Sums Position::sweep(const Proposal* proposal, double length, Pass pas
       design ? design->local_coefficients(proposal->fit.coefficients, proposal->fit.first)
              : Matrix();
   const bool additive = loss_.traits().additive;
-  const Index chunk = additive ? std::min<Index>(rows, 512) : rows;
+  const Index chunk = additive ? std::min<Index>(rows, 1024) : rows;
   return sum_blocks(Blocks(rows, additive ? 8000 : rows), 4, [&](Index first, Index end) {
     Sums sums;
     Matrix buffer(chunk, 4 * columns);

@@ -1,5 +1,7 @@
 #include "greedy/screening.h"
 
+#include <utility>
+
 #include "common/parallel.h"
 #include "common/simd.h"
 #include "greedy/choice.h"
@@ -40,7 +42,7 @@ Screening::Screening(const std::vector<Candidate>& candidates, const Vector& wei
     visit_cost_ += candidate.rows.design->pass_cost() * scores / count;
   }
   // Measuring one anchor costs about half a visit, so it must serve several learners.
-  anchor_period_ = std::clamp<Index>(800 / std::max<Index>(count, 1), 1, 16);
+  anchor_period_ = std::clamp<Index>(800 / std::max<Index>(count, 1), 1, 8);
   anchors_.resize(std::clamp<Index>(cache_budget / (rows * scores), 1, 256 / anchor_period_));
 }
 
@@ -72,11 +74,11 @@ void Screening::sketch(const Matrix& descent, double travelled) {
 }
 
 void Screening::drop_anchor() {
-  Anchor& fresh = anchor(++newest_anchor_);
-  fresh.descent = now_;
-  fresh.serial = newest_anchor_;
-  fresh.at_most = fresh.measured = 0;
-  fresh.measured_at = calls_;
+  anchor(next_anchor_) = {.descent = now_,
+                          .serial = next_anchor_,
+                          .approach = std::exchange(approach_, 0) + blur_,
+                          .measured_at = calls_};
+  ++next_anchor_;
 }
 
 void Screening::visit(Index learner, const Matrix& descent) {
@@ -90,8 +92,8 @@ void Screening::visit(Index learner, const Matrix& descent) {
   const double root =
       root_of(candidate.learner ? candidate.learner->gain(z_[learner]) : opaque_[learner]->gain());
   bounds_[learner] = roots_[learner] = latest_[learner] = root;
-  entry.anchor = newest_anchor_;
-  entry.base = root + anchor(newest_anchor_).at_most;
+  entry.anchor = next_anchor_;
+  entry.base = root - approach_;
   if (candidate.learner) renew_tangent(learner, descent);
   entry.visited_at = calls_;
 }
@@ -120,11 +122,19 @@ void Screening::renew_tangent(Index learner, const Matrix& descent) {
   tangent->gain = std::pow(roots_[learner] / unit_, 2);
 }
 
+Sketch::Change Screening::since(const Sketch& origin, const auto& direction) const {
+  return sum_blocks(now_->blocks(), Sketch::pack_cost, [&](Index begin, Index end) {
+    return now_->since(origin, direction, begin, end);
+  });
+}
+
 void Screening::follow_tangent(Index learner, const Sketch::Change& change) {
   Tangent& tangent = *tangents_[learner];
   const auto [along, apart] = change;
   const double low = tangent.gain + 2 * along;
-  const double high = low + apart + Sketch::rounding * (tangent.gain + 3 * apart);
+  // The direction's squared norm is at most the gain.
+  const double high = low + apart + Sketch::rounding * (tangent.gain + 3 * apart) +
+                      2 * Sketch::coarse_rounding * std::sqrt(tangent.gain * apart);
   if (std::isfinite(high)) {
     latest_[learner] = root_of(low) * unit_;
     bounds_[learner] = std::min(bounds_[learner], root_of(high) * unit_ + blur_);
@@ -133,15 +143,16 @@ void Screening::follow_tangent(Index learner, const Sketch::Change& change) {
   tangent.apart = apart;
 }
 
-std::vector<Index> Screening::consult_tangents(double floor) {
+std::vector<Index> Screening::consult_tangents(double level) {
   find_all(length(bounds_), contenders_,
-           [&](Index j) { return (bounds_[j] >= floor) & (tangents_[j] != nullptr); });
+           [&](Index j) { return (bounds_[j] >= level) & (tangents_[j] != nullptr); });
   const Blocks blocks = now_->blocks();
   const Index count = length(contenders_);
   changes_.resize(blocks.count * count);
-  parallel_for(blocks.count, count * now_->block_cost(), [&](Index block) {
+  const double cost = Sketch::pack_cost * blocks.rows / blocks.count + 20;
+  parallel_for(blocks.count, count * cost, [&](Index block) {
     const Index begin = blocks.begin(block), end = blocks.end(block);
-    parallel_for(count, blocks.count > 1 ? 0 : now_->block_cost(), [&](Index i) {
+    parallel_for(count, blocks.count > 1 ? 0 : cost, [&](Index i) {
       const Tangent& tangent = *tangents_[contenders_[i]];
       changes_[block * count + i] = now_->since(*tangent.origin, tangent.direction, begin, end);
     });
@@ -157,18 +168,21 @@ std::vector<Index> Screening::consult_tangents(double floor) {
 bool Screening::may_reach(Index learner, double threshold) {
   const Entry& entry = entries_[learner];
   if (entry.consulted_at == calls_ || bounds_[learner] == infinity) return true;
+  if (const auto& tangent = tangents_[learner]) {
+    follow_tangent(learner, since(*tangent->origin, tangent->direction));
+    return !(bounds_[learner] < threshold);
+  }
   Anchor& past = anchor(entry.anchor);
   if (past.serial != entry.anchor) return true;
   // Distances tend to grow, so a bound that fails by the old one is not worth a new one.
-  const bool hopeful = entry.base + past.measured < threshold;
-  if (entry.base + past.at_most >= threshold && hopeful && past.measured_at + 1 < calls_) {
-    const double squared = sum_blocks(now_->blocks(), 2, [&](Index begin, Index end) {
-      return now_->since(*past.descent, *now_, begin, end).squared;
-    });
+  const double base = entry.base + past.approach;
+  const bool hopeful = base + past.measured < threshold;
+  if (base + past.at_most >= threshold && hopeful && past.measured_at + 1 < calls_) {
+    const double squared = since(*past.descent, *now_).squared;
     past.at_most = past.measured = std::sqrt(squared * (1 + Sketch::rounding)) * unit_ + blur_;
     past.measured_at = calls_;
   }
-  bounds_[learner] = std::min(bounds_[learner], entry.base + past.at_most);
+  bounds_[learner] = std::min(bounds_[learner], base + past.at_most);
   return !(bounds_[learner] < threshold);
 }
 
@@ -176,19 +190,19 @@ Proposal Screening::select(const Matrix& descent, double travelled) {
   if (std::isnan(travelled)) travelled = infinity;
   for (double& bound : bounds_) bound += travelled;
   for (Anchor& past : anchors_) past.at_most += travelled;
+  approach_ += travelled;
   for (const Index learner : unbounded_) bounds_[learner] = infinity;
   sketch(descent, travelled);
-  if (calls_ % anchor_period_ == 0) drop_anchor();
   const auto visit_all = [&](const std::vector<Index>& learners) {
     const bool by_rows = descent.rows() >= many_rows && length(learners) < few_learners;
     parallel_for(length(learners), by_rows ? 0 : visit_cost_,
                  [&](Index i) { visit(learners[i], descent); });
   };
-  // The last winner's √gain is still at least this, and so the next one's is too.
-  const double floor = roots_[winner_] - travelled;
+  // The next winner's √gain is seldom far below the last one's.
   winner_ =
-      choose_best(bounds_, consult_tangents(floor), visit_all,
+      choose_best(bounds_, consult_tangents(roots_[winner_]), visit_all,
                   [&](Index learner, double threshold) { return may_reach(learner, threshold); });
+  if (calls_ % anchor_period_ == 0) drop_anchor();
   ++calls_;
   const Candidate& candidate = candidates_[winner_];
   return candidate.learner ? propose(candidate, z_[winner_]) : *opaque_[winner_];

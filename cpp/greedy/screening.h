@@ -29,6 +29,7 @@ class Screening {
   struct Anchor {
     std::shared_ptr<const Sketch> descent;
     Index serial = -1;
+    double approach = 0;  // the length of the path from the anchor before
     double at_most = 0;   // the current distance
     double measured = 0;  // the distance when it was last measured
     Index measured_at = 0;
@@ -38,14 +39,14 @@ class Screening {
   /// stay tight for many steps, and cost far less than a projection.
   struct Tangent {
     std::shared_ptr<const Sketch> origin;
-    Sketch direction;
+    CoarseSketch direction;
     double gain;
     double apart;  // ‖u − u₀‖² when last consulted
   };
   /// What is read of many learners in every call, and so is kept small.
   struct Entry {
-    Index anchor = -1;  // serial
-    double base = 0;    // √gain is at most this plus the distance to the anchor
+    Index anchor = 0;  // the serial of the first one since its last visit
+    double base = 0;   // √gain is at most this, plus that anchor's approach and distance
     Index visited_at = -1000, consulted_at = -1;
   };
 
@@ -53,9 +54,10 @@ class Screening {
   void drop_anchor();
   void visit(Index learner, const Matrix& descent);
   void renew_tangent(Index learner, const Matrix& descent);
+  Sketch::Change since(const Sketch& origin, const auto& direction) const;
   void follow_tangent(Index learner, const Sketch::Change& change);
-  /// Updates the learners that have a tangent and may reach `floor`; returns the likely winners.
-  std::vector<Index> consult_tangents(double floor);
+  /// Updates the learners that have a tangent and may reach `level`; returns the likely winners.
+  std::vector<Index> consult_tangents(double level);
   bool may_reach(Index learner, double threshold);
   Anchor& anchor(Index serial) { return anchors_[serial % length(anchors_)]; }
 
@@ -77,7 +79,8 @@ class Screening {
   std::vector<double> bounds_, roots_, latest_;
   std::vector<Index> unbounded_;
   std::vector<Anchor> anchors_;
-  Index anchor_period_ = 1, newest_anchor_ = -1, calls_ = 0, winner_ = 0;
+  double approach_ = 0;  // of the next anchor, so far
+  Index anchor_period_ = 1, next_anchor_ = 0, calls_ = 0, winner_ = 0;
   double visit_cost_ = 0;
   std::atomic<Index> spare_tangents_;
 };

@@ -79,25 +79,28 @@ class Binomial : public Loss {
     constexpr Index chunk = 256;
     const double* weights = targets().weight_data();
     static const std::vector<double> ones(chunk, 1);
-    alignas(64) double odds[chunk], unwanted[2][chunk];
+    alignas(64) double odds[chunk], unwanted[chunk];
     double risk = 0;
     for (Index first = 0; first < request.rows; first += chunk) {
       const Index begin = request.begin + first, rows = std::min(chunk, request.rows - first);
       const double *y = targets().y->data() + begin, *f = request.scores + first;
       const double* w = weights ? weights + begin : ones.data();
-      double* descent = request.descent ? request.descent + first : unwanted[0];
-      double* curvature = request.curvature ? request.curvature + first : unwanted[1];
+      double* descent = request.descent ? request.descent + first : unwanted;
+      double* curvature = request.curvature ? request.curvature + first : nullptr;
       vectorised([=, &odds] {
 #pragma omp simd
         for (Index i = 0; i < rows; ++i) odds[i] = inline_exp(-std::abs(f[i]));
       });
-      risk += vector_sum(rows, [=, &odds](Index i) {
-        const double likelier = 1 / (1 + odds[i]), rarer = odds[i] * likelier;
-        const double weight = w[i], score = f[i], miss = y[i] - (score > 0 ? 1 : 0);
-        descent[i] = weight * (miss + (score > 0 ? rarer : -rarer));
-        curvature[i] = weight * likelier * rarer;
-        return -weight * score * miss;
-      });
+      const auto sum = [&](auto with_curvature) {
+        return vector_sum(rows, [=, &odds](Index i) {
+          const double likelier = 1 / (1 + odds[i]), rarer = odds[i] * likelier;
+          const double weight = w[i], score = f[i], miss = y[i] - (score > 0 ? 1 : 0);
+          descent[i] = weight * (miss + (score > 0 ? rarer : -rarer));
+          if constexpr (with_curvature) curvature[i] = weight * likelier * rarer;
+          return -weight * score * miss;
+        });
+      };
+      risk += request.curvature ? sum(std::true_type{}) : sum(std::false_type{});
       if (!request.risk) continue;
       risk += weights ? vector_sum(rows, [&](Index i) { return w[i] * inline_log(1 + odds[i]); })
                       : sum_of_log1p(odds, rows);

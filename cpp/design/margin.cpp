@@ -73,11 +73,14 @@ Vector rug_of(std::span<const double> values, const std::vector<double>& codes) 
   }
   if (ticks.empty()) return {};
   const Eigen::Map<const Vector> sample(ticks.data(), length(ticks));
-  std::vector<double> sorted = ticks;
-  std::ranges::sort(sorted);
+  auto quartile = [ranked = ticks](Index which) mutable {
+    const auto at = ranked.begin() + which * length(ranked) / 4;
+    std::ranges::nth_element(ranked, at);
+    return *at;
+  };
   // The middle half sets the grain, or one far code would round all other ticks to one value.
-  const double middle = sorted[3 * sorted.size() / 4] - sorted[sorted.size() / 4];
-  const double spread = middle > 0 ? 2 * middle : sorted.back() - sorted.front();
+  const double middle = quartile(3) - quartile(1);
+  const double spread = middle > 0 ? 2 * middle : sample.maxCoeff() - sample.minCoeff();
   const double grain = std::exp2(std::floor(std::log2(spread)) - 9);
   if (!(grain > 0)) return sample.head(1);
   return (sample / grain).array().round() * grain;

@@ -13,7 +13,7 @@ constexpr Index cache_budget = 32'000'000;  // floats, for anchors and for tange
 /// Making a tangent costs about a visit, so only a learner visited within so many calls gets one,
 constexpr Index running_calls = 3;
 /// and it serves until the gradient is about this many steps away.
-constexpr double fresh_steps = 3;
+constexpr double fresh_steps = 4;
 /// With this many rows, threads share the rows of a few learners and so keep to their own caches.
 constexpr Index many_rows = 48'000, few_learners = 8;
 }  // namespace

@@ -19,17 +19,19 @@ struct Point {
 template <class Term>
 double vector_sum(Index count, const Term& term) {
   return vectorised([count, term] {
-    constexpr Index chunk = 256, width = 4;
+    constexpr Index chunk = 256, width = 16;
     double terms[chunk + width];
-    Lanes<width> sums{};
+    Lanes<4> sums[width / 4] = {};
     for (Index first = 0; first < count; first += chunk) {
       const Index size = std::min(chunk, count - first);
 #pragma omp simd
       for (Index j = 0; j < size; ++j) terms[j] = term(first + j);
       std::fill_n(terms + size, width, 0);
-      for (Index j = 0; j < size; j += width) sums += load<Lanes<width>>(terms + j);
+      for (Index j = 0; j < size; j += width) {
+        for (Index k = 0; k < width / 4; ++k) sums[k] += load<Lanes<4>>(terms + j + 4 * k);
+      }
     }
-    return total(sums);
+    return total((sums[0] + sums[1]) + (sums[2] + sums[3]));
   });
 }
 

@@ -88,6 +88,11 @@ def check_jobs(n_jobs: int | None) -> int | None:
     return None if n_jobs is None else int(n_jobs)
 
 
+def cells_of(rows: int, columns: int) -> int:
+    """The size of a fit's work, in which a column costs as much as some hundred rows by itself."""
+    return (rows + 400) * (columns + 4)
+
+
 def thread_count(n_jobs: int | None, cells: float = SMALL_WORK) -> int:
     """The threads for work on so many cells. Negative `n_jobs` count back from all cores."""
     if cells < SMALL_WORK:

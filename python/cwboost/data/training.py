@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cwboost import _core
-from cwboost.base.runtime import thread_count
+from cwboost.base.runtime import cells_of, thread_count
 from cwboost.base.typing import Floats
 from cwboost.data.features import Feature, Notes, learn_features
 from cwboost.data.table import Table
@@ -58,7 +58,7 @@ class TrainingFeatures:
         return _core.fit_margins([list(matrix.T)], [shape], rule, 0, self.weights, 1)[0]
 
     def _threads(self, names: Sequence[str]) -> int:
-        return thread_count(self.n_jobs, self.table.rows * len(names))
+        return thread_count(self.n_jobs, cells_of(self.table.rows, len(names)))
 
 
 def _with_codes(shape: _core.AxisShape, feature: Feature) -> _core.AxisShape:

@@ -12,7 +12,7 @@ import numpy as np
 
 from cwboost import _core
 from cwboost.base.checks import flag, warn
-from cwboost.base.runtime import check_cancelled, progress, thread_count
+from cwboost.base.runtime import cells_of, check_cancelled, progress, thread_count
 from cwboost.base.typing import Floats, Integers
 from cwboost.data.features import Notes
 from cwboost.data.folds import group_codes
@@ -48,7 +48,7 @@ def resampled(training: Training, fit: Snapshot, count: int) -> Iterator[tuple[_
             "OptimizerHybrid cannot be resampled, as it needs held-out rows of its own. "
             "Use OptimizerAGBM or the default."
         )
-    cells = count * (len(training.observed.y) + 200) * (len(fit.model.terms) + 4)
+    cells = count * cells_of(len(training.observed.y), len(fit.model.terms))
     with training.exclusive():
         yield training.booster(fit), thread_count(training.settings.n_jobs, cells)
 

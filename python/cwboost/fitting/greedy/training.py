@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cwboost import _core
 from cwboost.base.checks import listed, unique_name, warn
-from cwboost.base.runtime import progress, thread_count
+from cwboost.base.runtime import cells_of, progress, thread_count
 from cwboost.base.typing import Floats, Integers
 from cwboost.data.copies import find_copies
 from cwboost.data.features import Feature, Notes
@@ -122,8 +122,7 @@ class Training:
 
     @property
     def threads(self) -> int:
-        cells = (len(self.observed.y) + 200) * (len(self.terms) + 4)
-        return thread_count(self.settings.n_jobs, cells)
+        return thread_count(self.settings.n_jobs, cells_of(len(self.observed.y), len(self.terms)))
 
     def open_data(self, what: str) -> TrainingFeatures:
         if self.data is None:

@@ -59,6 +59,8 @@ class Finishing:
     doubt_per_row: float = 0.002
     doubt: float = 8
     doubt_rows: float = 400
+    #: Nor may the finish lose this much for each training row, beyond what the boosting overfitted.
+    astray: float = 0.1
     #: With more features than this for each row, only those that boosting selected are offered.
     features_per_row: float = 0.05
 

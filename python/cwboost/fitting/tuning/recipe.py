@@ -104,7 +104,14 @@ class Recipe:
         rows = solver.source.test_weight
         bearable = options.doubt * min(rows / options.doubt_rows, 1) + options.doubt_per_row * rows
         close = lost <= bearable and solver.advantage(stage, finished) <= options.benefit_of_doubt
-        return finished if close else stage
+        # No held-out row judges the model's own fold, whose steps can go astray alone.
+        allowed = max(self._optimism(stage), 0) + options.astray * solver.source.rows * dispersion
+        return finished if close and finished.train_risk <= stage.train_risk + allowed else stage
+
+    def _optimism(self, stage: Stage) -> float:
+        """How much higher the summed risk is on new rows than on the training rows."""
+        source = self.solver.source
+        return stage.test_risk * source.rows / source.test_weight - stage.train_risk
 
     def _interacting(self) -> dict[str, Plan]:
         """The main effects that can take what an interaction has of them."""
@@ -150,8 +157,8 @@ class Recipe:
                 effects[plan] = np.hstack([own[:, : -sample.scores], mean])
         # Large effects that cancel in a fold no longer do once some are left out.
         averaged = solver.measured(effects, stage)
-        held_out = stage.test_risk * solver.source.rows / solver.source.test_weight
-        return averaged if averaged.train_risk < (stage.train_risk + held_out) / 2 else stage
+        sound = averaged.train_risk - stage.train_risk < self._optimism(stage) / 2
+        return averaged if sound else stage
 
     def _tempering(self) -> Tempering | None:
         options, loss, sample = self._options, self.solver.loss, self.solver.sample

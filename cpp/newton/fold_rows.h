@@ -85,7 +85,7 @@ class FoldRows : public RowSums {
   Matrix scores_;
   Matrix descent_;                                // only for designs without hats
   std::vector<std::vector<Tile>> descent_tiles_;  // by group of columns, for one segment
-  std::vector<Matrix> direction_values_;
+  std::vector<Tile> roots_;  // of the curvature's shares, by group of columns, then by row
 };
 
 }  // namespace cwboost

@@ -32,6 +32,8 @@ class Effect {
   /// The design must outlive the effect.
   Effect(const Design& design, const MatrixView& coefficients);
 
+  /// Adds one group of its columns, on so many rows from `begin`.
+  void add(Index group, Index begin, Index rows, Tile* out) const;
   /// Overwrites `out` with the effects' sum on as many rows from `begin`.
   static void sum(std::span<const Effect> effects, Index begin, MatrixSpan out);
 

@@ -47,7 +47,9 @@ class Finishing:
     least_evidence: float = 0.2
     most_breaks: int = 6
     least_rows: float = 10
+    #: Penalties are chosen so often; once less on `many_rows`, and in a second finish.
     tunings: int = 3
+    many_rows: int = 500
     steps_between: int = 2
     most_steps: int = 12
     most_active: int = 64
@@ -126,10 +128,10 @@ class Interacting:
         least_rows=500,
     )
     grids: Grids = Grids()
-    boosting: Boosting = Boosting(decay=0.55)
+    boosting: Boosting = Boosting(decay=0.55, patience=2, least_progress=3e-3)
     #: All pairs of the leading features are screened on a grid, and others by their lines alone.
     least_leading: int = 16
-    most_leading: int = 40
+    most_leading: int = 30
     rows_per_leading: float = 40
     most_by_lines: int = 1000
     #: Of those, each fold looks at the best on all rows.
@@ -139,7 +141,7 @@ class Interacting:
     #: Were its features independent, so many rows would have both off their commonest values.
     least_rows_together: float = 5
     #: So many triples are screened for each that may be taken.
-    triples_screened: int = 4
+    triples_screened: int = 2
     #: How far below the highest normal score that noise would give a pair still gets a trial.
     leniency: float = 0.5
     #: On many rows tests are sharp and trials dear, so a trial of many needs this much above it.
@@ -163,10 +165,10 @@ class Interacting:
 @dataclass(frozen=True)
 class Options:
     resolution: Resolution = Resolution()
-    boosting: Boosting = Boosting(parsimony=1.3)
+    boosting: Boosting = Boosting(decay=0.5, parsimony=1.3, patience=2, least_progress=1e-3)
     #: On few rows boosted curves often stay, and small steps cost little.
-    on_few_rows: Boosting = Boosting(decay=0.75, parsimony=1.3, patience=5)
-    few_rows: int = 5000
+    on_few_rows: Boosting = Boosting(decay=0.75, parsimony=1.3, patience=5, least_progress=1e-3)
+    few_rows: int = 500
     finishing: Finishing = Finishing()
     ridge: Ridge = Ridge()
     interacting: Interacting = Interacting()

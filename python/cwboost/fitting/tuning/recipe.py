@@ -90,8 +90,10 @@ class Recipe:
         # A fold that starts from the constant of all rows has seen those that it holds out.
         return self._settled(stage, solver.dispersion(stage))
 
-    def _finished(self, stage: Stage) -> Stage:
+    def _finished(self, stage: Stage, again: bool = False) -> Stage:
         solver, options = self.solver, self._options.finishing
+        spared = again + (solver.source.rows > options.many_rows)
+        options = replace(options, tunings=max(options.tunings - spared, 1))
         plans, priorities, dispersion = self._fitted_mains, {}, solver.dispersion(stage)
         if (
             len(plans) > options.features_per_row * solver.source.rows
@@ -205,7 +207,9 @@ class Recipe:
         if len(screen.mains) < 2 or (joint := search.run(start, self._statements)) is start:
             return stage
         joint = one_hot.joined(purified(solver, screen, joint, search.interactions(joint)))
-        return replace(self._finished(joint) if finishing else joint, before=[*stage.before, stage])
+        return replace(
+            self._finished(joint, again=True) if finishing else joint, before=[*stage.before, stage]
+        )
 
     def _fitted(self, start: Stage) -> Stage:
         solver, options, boosted = self.solver, self._options, self._boosted(start)

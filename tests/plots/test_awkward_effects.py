@@ -33,7 +33,7 @@ def test_codes_and_gaps_are_points_beside_the_curve():
 def test_far_values_do_not_squeeze_the_curve(name, codes, shown):
     data = table()
     X = data[[name]].astype("datetime64[s]" if name == "when" else float)
-    X.iloc[: 40 * len(codes), 0] = np.repeat(codes, 40)
+    X.iloc[: 40 * len(codes), 0] = np.array(codes, X[name].dtype).repeat(40)
     ax = cw.CWBoostRegressor().fit(X, data.y).model_.plot(name)
     x, y = ax.lines[0].get_data()
     assert marks(ax) == shown

@@ -171,7 +171,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         if isinstance(content.saved, schema.Instance) and content.saved.fitted is None:
             raise ValueError("it holds nothing that was fitted")
         return _restore(content.saved, [restore_axis(axis) for axis in content.axes])
-    except ValueError as error:
+    except (ValueError, msgspec.MsgspecError) as error:
         reason = str(error).removesuffix(".")
     except (TypeError, LookupError, AttributeError, ArithmeticError) as error:
         reason = f"its parts do not fit their classes ({error})"

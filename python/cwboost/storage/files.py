@@ -67,7 +67,7 @@ def _encode(content: schema.Content) -> bytes:
 def write(content: schema.Content, path: Path) -> None:
     try:
         text = _encode(content)
-    except ValueError as error:
+    except (ValueError, msgspec.MsgspecError) as error:
         raise ValueError(f"A file cannot hold this model: {error}.") from None
     write_bytes(text, path)
 

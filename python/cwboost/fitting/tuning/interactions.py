@@ -32,10 +32,10 @@ class Search:
         ]
 
     def _offered(
-        self, stage: Stage, groups: Sequence[Group], marked: Marks, fine: bool = False
+        self, stage: Stage, groups: Sequence[Group], marked: Marks, division: int = 0
     ) -> Offered:
         used = np.flatnonzero(marked.any(axis=1))
-        plans = self._screen.plans([groups[j] for j in used.tolist()], stage, fine)
+        plans = self._screen.plans([groups[j] for j in used.tolist()], stage, division)
         return dict(zip(plans, marked[used].astype(float), strict=True))
 
     def _boost(self, stage: Stage, offered: Offered, give_back: float = 0) -> Stage:
@@ -135,7 +135,7 @@ class Search:
         if np.median((scores > noise).sum(axis=0)) > options.few:
             return stage
         marked = (scores > noise - options.leniency) & top(scores, options.few)
-        offered = self._offered(stage, pairs.groups, marked, fine=True)
+        offered = self._offered(stage, pairs.groups, marked, self._options.grids.fine_division)
         return self._better(stage, self._pruned(self._boost(stage, offered)))
 
     def _with_many_pairs(self, stage: Stage, pairs: Screened, most: int) -> Stage:
@@ -145,16 +145,21 @@ class Search:
         marked = top(np.where(standing_out, scores, scores + pairs.priors), most)
         fine = np.array([frozenset(group) in present for group in pairs.groups])[:, None]
         offered = self._offered(stage, pairs.groups, marked & ~fine)
-        offered |= self._offered(stage, pairs.groups, marked & fine, fine=True)
+        offered |= self._offered(
+            stage, pairs.groups, marked & fine, self._options.grids.fine_division
+        )
         return self._better(stage, self._pruned(self._boost(stage, offered, self._overfit(stage))))
 
     def _finer(self, stage: Stage) -> Offered:
         """Each fold's strongest pairs on a finer grid, unless they have it already."""
-        pairs = self.interactions(stage)
+        pairs, grids = self.interactions(stage), self._options.grids
         if not pairs:
             return {}
-        marked = top(self._drops(stage, pairs), self._options.grids.most_fine)
-        offered = self._offered(stage, [plan.features for plan in pairs], marked, fine=True)
+        marked = top(self._drops(stage, pairs), grids.most_fine)
+        marked &= np.array([self._screen.is_coarse(plan) for plan in pairs])[:, None]
+        tall = self._solver.source.rows >= grids.many_rows
+        division = grids.finest_division if tall else grids.fine_division
+        offered = self._offered(stage, [plan.features for plan in pairs], marked, division)
         return {plan: folds for plan, folds in offered.items() if plan not in stage.effects}
 
     def _triples(self, stage: Stage, on_evidence: bool) -> Offered:
@@ -177,7 +182,7 @@ class Search:
     def _with_stated(self, stage: Stage, wanted: Sequence[Group]) -> Stage:
         groups = [group for group in wanted if self._screen.mains.keys() >= set(group)]
         everywhere = np.ones((len(groups), self._solver.folds), bool)
-        offered = self._offered(stage, groups, everywhere, fine=True)
+        offered = self._offered(stage, groups, everywhere, self._options.grids.fine_division)
         trial = self._boost(stage, offered) if groups else stage
         return trial if trial.test_risk < stage.test_risk else stage
 

@@ -105,13 +105,16 @@ class Grids:
     #: A pair divides each of those cells into so many, and one of the strongest into more.
     division: int = 2
     fine_division: int = 4
-    most_fine: int = 4
+    #: On so many rows, a pair that proves strong among many is divided further still.
+    many_rows: int = 8000
+    finest_division: int = 6
+    most_fine: int = 2
 
 
 @dataclass(frozen=True)
 class Interacting:
     pairs: Products = Products(
-        dfs=(8, 24, 72, 216),
+        dfs=(12, 48, 192),
         screening_dfs=(6, 20),
         screening_knots=7,
         most_coefficients=20_000,
@@ -119,7 +122,7 @@ class Interacting:
         rows_for_each=10,
     )
     triples: Products = Products(
-        dfs=(20, 60, 180),
+        dfs=(30, 120),
         screening_dfs=(24,),
         screening_knots=4,
         most_coefficients=800,

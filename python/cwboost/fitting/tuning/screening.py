@@ -92,12 +92,11 @@ class Screen:
         size = prod(len(f.level_names) if f.is_factor else knots for f in features)
         return size <= self._products(len(group)).most_coefficients
 
-    def _knots(self, group: Group, fine: bool = False) -> int:
-        grids = self._options.grids
+    def _knots(self, group: Group, division: int = 0) -> int:
         if len(group) > 2:
             return self._cells + 1
-        finest = grids.fine_division * self._cells + 1
-        return finest if fine and self._fits(group, finest) else grids.division * self._cells + 1
+        coarse, fine = (own * self._cells + 1 for own in (self._options.grids.division, division))
+        return fine if division and self._fits(group, fine) else coarse
 
     def _often_together(self, group: Group) -> bool:
         together = self._solver.source.rows * prod(self._spreads[name] for name in group)
@@ -161,13 +160,20 @@ class Screen:
         ]
         return self._solver.score_tests(stage, self._build(products, stage, True))
 
-    def plans(self, groups: Sequence[Group], stage: Stage, fine: bool = False) -> list[Plan]:
-        """The terms to fit. The same axes give the same term whenever it is asked for."""
-        products = [self._sides(group, self._knots(group, fine)) for group in groups]
+    def plans(self, groups: Sequence[Group], stage: Stage, division: int = 0) -> list[Plan]:
+        """The terms to fit, on the coarse grid or a finer `division`.
+
+        The same axes give the same term whenever it is asked for.
+        """
+        products = [self._sides(group, self._knots(group, division)) for group in groups]
         keys = [frozenset(side.input for side in sides) for sides in products]
         fresh = {k: sides for k, sides in zip(keys, products, strict=True) if k not in self._plans}
         self._plans.update(zip(fresh, self._build(list(fresh.values()), stage, False), strict=True))
         return [self._plans[key] for key in keys]
+
+    def is_coarse(self, pair: Plan) -> bool:
+        sides = self._sides(pair.features, self._knots(pair.features))
+        return set(pair.inputs) == {side.input for side in sides}
 
     def shares(self, stage: Stage) -> Floats:
         """Features × folds: each main effect's share of the drop in risk."""

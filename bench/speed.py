@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -139,11 +140,12 @@ def calls() -> pd.DataFrame:
             "plot": lambda: model.plot("x0").figure.savefig(Path(folder) / "plot.png"),
             "cross_validate": model.cross_validate,
         }
+        warnings.filterwarnings("ignore", "The best iteration is the last")
         return pd.DataFrame({"seconds": {name: seconds(call) for name, call in timed.items()}})
 
 
 def prediction() -> pd.DataFrame:
-    """Default models of 5,000 × 10 rows with one interaction: a million rows, and one."""
+    """Models of 5,000 × 10 rows with one interaction: a million rows, and one."""
     from interpret.glassbox import ExplainableBoostingRegressor
     from lightgbm import LGBMRegressor
 
@@ -151,7 +153,8 @@ def prediction() -> pd.DataFrame:
     X, y = np.ascontiguousarray(data[:, :-1]), data[:, -1] + data[:, 0] * data[:, 1]
     models = {
         "cwboost": cw.CWBoostRegressor(),
-        "EBM": ExplainableBoostingRegressor(outer_bags=2),  # bags are averaged into one model
+        # Bags and rounds add up to one table for each term, so they do not change its speed.
+        "EBM": ExplainableBoostingRegressor(outer_bags=1, max_rounds=50, n_jobs=1),
         "LightGBM": LGBMRegressor(verbose=-1),
     }
     rows = {}

@@ -45,7 +45,10 @@ void sum_rows(Index begin, Index end, const double* scales, double* sums, Index 
   for (Index copy = 1; copy < copies; ++copy) add_scaled(sums, 1, sums + copy * size, size);
 }
 
-Index copies_for(Index size, Index rows) { return size <= 1100 && rows >= 8 * size ? 4 : 1; }
+/// Copies pay if there are rows enough to outweigh adding them up, or hardly any cells.
+Index copies_for(Index size, Index rows) {
+  return size <= 16 || (size <= 1100 && rows >= 8 * size) ? 4 : 1;
+}
 
 /// Calls `use(row, values)` on the entries of column j: four at once while their rows are unbroken.
 template <class Use>

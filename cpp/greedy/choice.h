@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "learner/learner.h"
+#include "greedy/candidates.h"
 
 namespace cwboost {
 
@@ -23,6 +23,14 @@ void find_all(Index count, std::vector<Index>& found, const Predicate& holds) {
     }
     found.insert(found.end(), hits, end);
   }
+}
+
+/// The candidates whose gain no selector can bound, and which so must be fitted every time.
+inline std::vector<Index> unbounded_among(const std::vector<Candidate>& candidates) {
+  std::vector<Index> found;
+  find_all(length(candidates), found,
+           [&](Index j) { return !candidates[j].learner || !candidates[j].learner->bounded(); });
+  return found;
 }
 
 /// Finds the largest gain, evaluating only learners whose upper bound on √gain could beat it.

@@ -43,6 +43,7 @@ GramTracking::GramTracking(const std::vector<Candidate>& candidates,
                            std::shared_ptr<CrossGram> cross)
     : candidates_(candidates),
       cross_(std::move(cross)),
+      unbounded_(unbounded_among(candidates)),
       latest_(candidates.size(), 0),
       used_(candidates.size(), false) {}
 
@@ -85,9 +86,8 @@ void GramTracking::step(const Proposal& proposal, double length) {
                      beta.rows());
   }
   const double travelled = length * root_of(proposal.squared_norm);
-  for (std::size_t j = 0; j < bounds_.size(); ++j) {
-    bounds_[j] += candidates_[j].learner->bounded() ? travelled : infinity;
-  }
+  for (double& bound : bounds_) bound += travelled;
+  for (const Index learner : unbounded_) bounds_[learner] = infinity;
 }
 
 }  // namespace cwboost

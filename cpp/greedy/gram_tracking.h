@@ -30,6 +30,7 @@ class GramTracking {
   const std::vector<Candidate>& candidates_;
   std::shared_ptr<CrossGram> cross_;
   Matrix z_;
+  std::vector<Index> unbounded_;
   std::vector<double> bounds_, latest_;
   std::vector<bool> used_;
   Index winner_ = 0, steps_ = 0, columns_used_ = 0, entries_used_ = 0;

@@ -32,11 +32,11 @@ Screening::Screening(const std::vector<Candidate>& candidates, const Vector& wei
       bounds_(candidates.size(), infinity),
       roots_(candidates.size(), 0),
       latest_(roots_),
+      unbounded_(unbounded_among(candidates)),
       spare_tangents_(cache_budget / (2 * rows * scores)) {
   const Index count = length(candidates);
   for (Index j = 0; j < count; ++j) {
     const Candidate& candidate = candidates[j];
-    if (!candidate.learner || !candidate.learner->bounded()) unbounded_.push_back(j);
     if (!candidate.learner) continue;
     z_[j].resize(candidate.rows.design->size(), scores);
     visit_cost_ += candidate.rows.design->pass_cost() * scores / count;

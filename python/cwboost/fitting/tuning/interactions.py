@@ -132,7 +132,10 @@ class Search:
     def _with_few_pairs(self, stage: Stage, pairs: Screened) -> Stage:
         options, scores = self._options, pairs.scores
         noise = highest_of_noise(len(scores))
-        if np.median((scores > noise).sum(axis=0)) > options.few:
+        if (
+            np.median((scores > np.maximum(noise, options.echo * scores.max(axis=0))).sum(axis=0))
+            > options.few
+        ):
             return stage
         marked = (scores > noise - options.leniency) & top(scores, options.few)
         offered = self._offered(stage, pairs.groups, marked, self._options.grids.fine_division)
@@ -201,7 +204,9 @@ class Search:
         few = many = self._with_few_pairs(stage, pairs)
         if few is not stage:
             pairs = self._screen.pairs(few)
-        if self._stand_out(pairs.scores, self._margin_for_many):
+        if self._stand_out(
+            pairs.scores, self._margin_for_many if few is stage else self._options.clearly
+        ):
             many = self._with_many_pairs(few, pairs, self._most(self._options.pairs))
         # Where many pairs matter, so do triples that are too rough for a score test to see.
         triples = self._triples(many, many is few) if statements.max_order > 2 else {}

@@ -47,9 +47,9 @@ class Finishing:
     least_evidence: float = 0.2
     most_breaks: int = 6
     least_rows: float = 10
-    #: Penalties are chosen so often; once less on `many_rows`, and in a second finish.
+    #: Penalties are chosen so often, and in a second finish, which starts close.
     tunings: int = 3
-    many_rows: int = 500
+    tunings_again: int = 2
     steps_between: int = 2
     most_steps: int = 12
     most_active: int = 64
@@ -152,6 +152,8 @@ class Interacting:
     many_rows: int = 5000
     #: If no more pairs than this stand out, they are tried alone first.
     few: int = 6
+    #: A pair under this share of the highest score may only echo that one, by correlated features.
+    echo: float = 0.5
     #: In standard errors: the held-out gain that interactions need, and the loss that is borne to
     #: have fewer.
     least_gain: float = 1.3
@@ -171,7 +173,7 @@ class Options:
     boosting: Boosting = Boosting(decay=0.5, parsimony=1.3, patience=2, least_progress=1e-3)
     #: On few rows boosted curves often stay, and small steps cost little.
     on_few_rows: Boosting = Boosting(decay=0.75, parsimony=1.3, patience=5, least_progress=1e-3)
-    few_rows: int = 500
+    few_rows: int = 5000
     finishing: Finishing = Finishing()
     ridge: Ridge = Ridge()
     interacting: Interacting = Interacting()

@@ -92,8 +92,7 @@ class Recipe:
 
     def _finished(self, stage: Stage, again: bool = False) -> Stage:
         solver, options = self.solver, self._options.finishing
-        spared = again + (solver.source.rows > options.many_rows)
-        options = replace(options, tunings=max(options.tunings - spared, 1))
+        options = replace(options, tunings=options.tunings_again) if again else options
         plans, priorities, dispersion = self._fitted_mains, {}, solver.dispersion(stage)
         if (
             len(plans) > options.features_per_row * solver.source.rows

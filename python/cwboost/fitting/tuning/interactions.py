@@ -18,6 +18,16 @@ from cwboost.learners.base import Plan
 Offered = dict[Plan, Floats]
 
 
+def _count_above(scores: Floats, level: Floats | float) -> float:
+    """In a typical fold."""
+    return float(np.quantile((scores > level).sum(axis=0), 0.5, method="lower"))
+
+
+def _standing_out(scores: Floats, margin: float = 0) -> float:
+    """How many scores lie this far above the highest that noise would give."""
+    return _count_above(scores, highest_of_noise(len(scores)) + margin)
+
+
 class Search:
     def __init__(
         self, solver: Solver, screen: Screen, mains: Sequence[Plan], options: Interacting
@@ -118,24 +128,10 @@ class Search:
             else 0
         )
 
-    def _stand_out(self, scores: Floats, margin: float) -> bool:
-        """Whether in most folds a score lies this far above the highest that noise would give."""
-        return bool((scores > highest_of_noise(len(scores)) + margin).any(axis=0).mean() > 0.5)
-
-    @property
-    def _margin_for_many(self) -> float:
-        options = self._options
-        return (
-            options.clearly if self._solver.source.rows > options.many_rows else -options.leniency
-        )
-
     def _with_few_pairs(self, stage: Stage, pairs: Screened) -> Stage:
         options, scores = self._options, pairs.scores
         noise = highest_of_noise(len(scores))
-        if (
-            np.median((scores > np.maximum(noise, options.echo * scores.max(axis=0))).sum(axis=0))
-            > options.few
-        ):
+        if _count_above(scores, np.maximum(noise, options.echo * scores.max(axis=0))) > options.few:
             return stage
         marked = (scores > noise - options.leniency) & top(scores, options.few)
         offered = self._offered(stage, pairs.groups, marked, self._options.grids.fine_division)
@@ -174,7 +170,7 @@ class Search:
         if len(strengths) < 2 or self._solver.source.rows < products.least_rows:
             return {}
         groups, scores = self._screen.triples(stage, strengths)
-        if not groups or (on_evidence and not self._stand_out(scores, self._margin_for_many)):
+        if not groups or (on_evidence and not _standing_out(scores, self._options.clearly)):
             return {}
         return self._offered(stage, groups, top(scores, self._most(products)))
 
@@ -195,19 +191,18 @@ class Search:
             return self._with_stated(stage, wanted)
         if wanted == 0 or statements.max_order < 2:
             return stage
-        pairs = self._screen.pairs(stage)
+        options, pairs = self._options, self._screen.pairs(stage)
         if wanted and pairs.groups:
             return self._with_detail(self._with_many_pairs(stage, pairs, wanted), {})
-        if not self._stand_out(pairs.scores, -self._options.leniency):
+        if not _standing_out(pairs.scores, -options.leniency):
             return stage
+        crowded = _standing_out(pairs.scores) > options.crowd
         # Weak pairs show only once strong ones are in, and most tables have no others.
         few = many = self._with_few_pairs(stage, pairs)
         if few is not stage:
             pairs = self._screen.pairs(few)
-        if self._stand_out(
-            pairs.scores, self._margin_for_many if few is stage else self._options.clearly
-        ):
-            many = self._with_many_pairs(few, pairs, self._most(self._options.pairs))
+        if crowded or _standing_out(pairs.scores, options.clearly):
+            many = self._with_many_pairs(few, pairs, self._most(options.pairs))
         # Where many pairs matter, so do triples that are too rough for a score test to see.
         triples = self._triples(many, many is few) if statements.max_order > 2 else {}
         return self._with_detail(many, triples)

@@ -147,16 +147,16 @@ class Interacting:
     triples_screened: int = 2
     #: How far below the highest normal score that noise would give a pair still gets a trial.
     leniency: float = 0.5
-    #: On many rows tests are sharp and trials dear, so a trial of many needs this much above it.
+    #: A trial of many is dear. It needs a score this far above that, or a crowd that stand out.
     clearly: float = 1
-    many_rows: int = 5000
+    crowd: int = 12
     #: If no more pairs than this stand out, they are tried alone first.
     few: int = 6
     #: A pair under this share of the highest score may only echo that one, by correlated features.
     echo: float = 0.5
     #: In standard errors: the held-out gain that interactions need, and the loss that is borne to
     #: have fewer.
-    least_gain: float = 1.3
+    least_gain: float = 1.6
     pruning: float = 0.5
     #: Nor does less than this share of what all interactions gain count.
     least_share: float = 0.01

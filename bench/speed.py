@@ -92,7 +92,7 @@ def scaling() -> pd.DataFrame:
 def awkward() -> pd.DataFrame:
     """Seconds for 300 iterations on 50,000 × 30 tables of other kinds than the workloads'."""
     workload = Workload(50_000, 30, "quadratic", 20, 0.05, 300)
-    plain, rng = workload.simulate(seed=7), np.random.default_rng(7)
+    plain, rng = workload.simulate(seed=7), np.random.default_rng(8)
     X, y = plain.drop(columns="y"), plain.y
     tables = {
         "normal": plain,

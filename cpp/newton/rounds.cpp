@@ -37,6 +37,7 @@ class Rounds {
         at_(problem, false),
         cost_(solve_cost(at_)),
         menus_(terms_.size()),
+        offers_(terms_.size()),
         merits_(terms_.size()),
         rested_(terms_.size()),
         drops_(Matrix::Zero(length(terms_), at_.folds())) {
@@ -83,8 +84,8 @@ class Rounds {
 
   Round summary() const {
     const Index last = at_.folds() - 1;
-    return {at_.fold_of(at_.coefficients, last), at_.slopes.train_risk[last],
-            at_.slopes.test_risk.sum()};
+    return {options_.rounds_before ? Matrix() : at_.fold_of(at_.coefficients, last),
+            at_.slopes.train_risk[last], at_.slopes.test_risk.sum()};
   }
 
   void refresh(Index round) {
@@ -102,9 +103,13 @@ class Rounds {
     parallel_for(length(terms_), 30 * cost_, [&](Index j) { menus_[j]->refresh(at_.gram(j)); });
   }
 
-  /// By term and fold. Merits are on the scale of the last fold, whatever a fold's rows.
-  std::vector<std::vector<Menu::Offer>> all_offers() const {
-    std::vector offers(terms_.size(), std::vector<Menu::Offer>(at_.folds()));
+  /// By term and fold; a resting term offers nothing.
+  using Offers = std::vector<std::vector<Menu::Offer>>;
+
+  /// Merits are on the scale of the last fold, whatever a fold's rows.
+  const Offers& renewed_offers() {
+    Offers& offers = offers_;
+    for (auto& own : offers) own.assign(at_.folds(), {});
     const Vector mass = at_.slopes.mass.reshaped(at_.scores, at_.folds()).colwise().sum();
     parallel_for(length(at_.watched), 3 * cost_ * tile_groups(at_.slopes.z.cols()), [&](Index k) {
       const Index j = at_.watched[k];
@@ -120,15 +125,15 @@ class Rounds {
 
   /// The mandatory terms, and those with the highest merits above the threshold. Where that leaves
   /// some out, `threshold` rises to the best of those.
-  std::vector<Index> choose(const std::vector<std::vector<Menu::Offer>>& offers, Index fold,
-                            double& threshold) const {
+  std::vector<Index> choose(const Offers& offers, Index fold, double& threshold) const {
     const auto merit = [&](Index j) { return offers[j][fold].merit; };
     std::vector<Index> active;
     for (Index j = 0; j < length(terms_); ++j) {
       if (!terms_[j].mandatory && merit(j) > threshold) active.push_back(j);
     }
-    std::ranges::stable_sort(active, std::greater{}, merit);
     if (length(active) > options_.most_active) {
+      std::ranges::partial_sort(active, active.begin() + options_.most_active + 1, {},
+                                [&](Index j) { return std::pair(-merit(j), j); });
       threshold = std::min(merit(active[options_.most_active]), options_.decay * merit(active[0]));
       active.resize(options_.most_active);
     }
@@ -141,15 +146,15 @@ class Rounds {
   }
 
   /// Each active term's best fit, and zeros for the others.
-  Matrix fits(const std::vector<std::vector<Menu::Offer>>& offers,
-              const FoldRows::Active& active) const {
+  Matrix fits(const Offers& offers, const FoldRows::Active& active) const {
     Matrix directions(at_.coefficients.rows(), at_.coefficients.cols());
     parallel_for(length(terms_), 2 * cost_ * tile_groups(directions.cols()), [&](Index j) {
       auto own = at_.stack.part(directions, j);
       own.setZero();
       std::map<Index, Matrix> by_item;
       for (Index f = 0; f < at_.folds(); ++f) {
-        if (!std::ranges::binary_search(active[f], j)) continue;
+        const bool possible = offers[j][f].merit > threshold_ || terms_[j].mandatory;
+        if (!possible || !std::ranges::binary_search(active[f], j)) continue;
         Matrix& all = by_item[offers[j][f].item];
         if (!all.size()) {
           all = menus_[j]->fit(offers[j][f].item, at_.stack.part(at_.slopes.z, j),
@@ -168,7 +173,7 @@ class Rounds {
   }
 
   /// Chooses the terms to look at in the next round. A fit that has stalled looks at all.
-  void watch(const std::vector<std::vector<Menu::Offer>>& offers, bool stalled) {
+  void watch(const Offers& offers, bool stalled) {
     for (const Index j : std::exchange(at_.watched, {})) {
       merits_[j] = std::ranges::max(offers[j], {}, &Menu::Offer::merit).merit;
       rested_[j] = 0;
@@ -181,7 +186,7 @@ class Rounds {
   }
 
   bool step(bool stalled) {
-    const auto offers = all_offers();
+    const Offers& offers = renewed_offers();
     const Index folds = at_.folds();
     double highest = 0;
     for (Index f = 0; f < folds; ++f) {
@@ -234,6 +239,7 @@ class Rounds {
   Lockstep at_;
   double cost_;
   std::vector<std::optional<Menu>> menus_;
+  Offers offers_;
   std::vector<double> merits_;  // when last watched, in the best fold
   std::vector<Index> rested_;
   Matrix drops_;

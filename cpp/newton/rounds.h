@@ -20,7 +20,7 @@ struct RoundOptions {
 
 /// The last fold after a round, and the pooled risk on held-out rows.
 struct Round {
-  Matrix coefficients;
+  Matrix coefficients;  ///< only in the first stage of a fit, whose path a history keeps
   double train_risk, test_risk;
 };
 

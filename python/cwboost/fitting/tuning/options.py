@@ -149,7 +149,7 @@ class Interacting:
     leniency: float = 0.5
     #: A trial of many is dear. It needs a score this far above that, or a crowd that stand out.
     clearly: float = 1
-    crowd: int = 12
+    crowd: int = 8
     #: If no more pairs than this stand out, they are tried alone first.
     few: int = 6
     #: A pair under this share of the highest score may only echo that one, by correlated features.

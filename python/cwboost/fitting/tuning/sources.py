@@ -26,7 +26,9 @@ HEAVIEST_RATIO, HEAVY_RANK = 3, 5
 
 
 def stacked(effects: Effects, columns: int) -> Floats:
-    return np.concatenate([np.empty((0, columns), order="F"), *effects.values()])
+    """Column by column in memory, as the engine reads it."""
+    out = np.empty((sum(map(len, effects.values())), columns), order="F")
+    return np.concatenate([out[:0], *effects.values()], out=out)
 
 
 def heaviest_held_out(weights: Floats) -> float:

@@ -78,7 +78,7 @@ class Solver:
         if source is None and sketch is not self.source:
             # With a constant curvature, any scores will do.
             sketch.sums(plans, {} if self.loss.constant_curvature else fixed)
-        start = {p: effects[p] if p in effects else np.zeros((p.size, columns)) for p in plans}
+        start = {p: effects[p] if p in effects else np.zeros((columns, p.size)).T for p in plans}
         everywhere = np.ones(self.folds)
         return _core.FoldProblem(
             rows,
@@ -93,7 +93,7 @@ class Solver:
     @staticmethod
     def _moved(effects: Effects, plans: Sequence[Plan], coefficients: Floats) -> Effects:
         """Terms that are zero in every fold are left out."""
-        starts = np.cumsum([0, *(plan.size for plan in plans)])
+        starts = np.cumsum([0, *(plan.size for plan in plans)]).tolist()
         used = np.logical_or.reduceat(coefficients.any(axis=1), starts[:-1])
         result = dict(effects)
         for j, plan in enumerate(plans):

@@ -87,6 +87,12 @@ Vector Lockstep::advance(Matrix change, double allowance, const Penalty& penalty
   const Vector before = slopes.train_risk;
   const Matrix from = std::move(coefficients);
   Vector shares = Vector::Ones(before.size());
+  // Scores are kept by adding changes, so they would never recover from one that is not finite.
+  for (Index f = 0; f < before.size(); ++f) {
+    if (std::isfinite(fold_of(change, f).sum())) continue;
+    fold_of(change, f).setZero();
+    shares[f] = 0;
+  }
   for (int attempt = 0;; ++attempt) {
     jump(from + change);
     bool settled = true;

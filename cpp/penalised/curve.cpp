@@ -1,9 +1,10 @@
 // A curve as a line, smooth bends, a few jumps and corners, and roughness: each only on evidence.
 
+#include "learner/curve.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "learner/curve.h"
 #include "penalised/smoother.h"
 #include "penalised/trend.h"
 

@@ -122,7 +122,7 @@ class Refit {
       }
     });
     moved.row(0) += means.colwise().sum();
-    if (moved != at_.coefficients) at_.jump(std::move(moved));
+    if (moved != at_.coefficients && moved.allFinite()) at_.jump(std::move(moved));
     last_step_.resize(0, 0);
   }
 

@@ -113,5 +113,7 @@ def product_spec(
     penalty = reduce(_core.tensor_penalty, penalties)
     size = penalty.band.shape[1]
     usable = [df for df in dfs if df < 0.8 * (seen or size)] or [0.95 * (seen or size)]
+    if seen and seen > dfs[0]:  # a small grid needs a smooth rung too
+        usable[0] = min(usable[0], seen / RUNG_RATIO)
     plain = np.empty((0, 0)) if shape is None else np.array([np.ones(size), shape]).T
     return _core.LearnerSpec(penalty).tuned(_core.Ladder(usable, plain))

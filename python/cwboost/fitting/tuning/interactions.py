@@ -156,9 +156,8 @@ class Search:
             return {}
         marked = top(self._drops(stage, pairs), grids.most_fine)
         marked &= np.array([self._screen.is_coarse(plan) for plan in pairs])[:, None]
-        tall = self._solver.source.rows >= grids.many_rows
-        division = grids.finest_division if tall else grids.fine_division
-        offered = self._offered(stage, [plan.features for plan in pairs], marked, division)
+        groups = [plan.features for plan in pairs]
+        offered = self._offered(stage, groups, marked, grids.finest_division)
         return {plan: folds for plan, folds in offered.items() if plan not in stage.effects}
 
     def _triples(self, stage: Stage, on_evidence: bool) -> Offered:
@@ -201,7 +200,8 @@ class Search:
         few = many = self._with_few_pairs(stage, pairs)
         if few is not stage:
             pairs = self._screen.pairs(few)
-        if crowded or _standing_out(pairs.scores, options.clearly):
+        small = self._solver.source.rows < options.few_rows
+        if crowded or _standing_out(pairs.scores, -options.leniency if small else options.clearly):
             many = self._with_many_pairs(few, pairs, self._most(options.pairs))
         # Where many pairs matter, so do triples that are too rough for a score test to see.
         triples = self._triples(many, many is few) if statements.max_order > 2 else {}

@@ -100,14 +100,14 @@ class Grids:
 
     #: A triple has this share of the cube root of the rows as knots, within these bounds.
     triple_share: float = 0.4
-    least_knots: int = 4
+    least_knots: int = 3
     most_knots: int = 8
-    #: A pair divides each of those cells into so many, and one of the strongest into more.
+    #: A pair divides each of those cells into so many: among many, among few, and once it has
+    #: proved one of the strongest. Its knots stay under a share of the square root of the rows.
     division: int = 2
     fine_division: int = 4
-    #: On so many rows, a pair that proves strong among many is divided further still.
-    many_rows: int = 8000
     finest_division: int = 6
+    root_share: float = 0.42
     most_fine: int = 2
 
 
@@ -150,6 +150,8 @@ class Interacting:
     #: A trial of many is dear. It needs a score this far above that, or a crowd that stand out.
     clearly: float = 1
     crowd: int = 8
+    #: On fewer rows tests are weak and trials cheap, so the leniency holds for that trial too.
+    few_rows: int = 1000
     #: If no more pairs than this stand out, they are tried alone first.
     few: int = 6
     #: A pair under this share of the highest score may only echo that one, by correlated features.

@@ -214,7 +214,7 @@ class Recipe:
         solver, options, boosted = self.solver, self._options, self._boosted(start)
         # On separated classes no likelihood has a maximum to finish at.
         separated = boosted.train_risk < options.boosting.separated_risk
-        exact = 0 <= boosted.test_risk < options.exact_share * start.test_risk
+        exact = 0 <= boosted.test_risk <= options.exact_share * start.test_risk
         if exact or (separated and solver.loss.target_kind == "classes"):
             return boosted
         if solver.loss.has_dispersion:  # the rounds past the best one have moved it

@@ -95,8 +95,13 @@ class Screen:
     def _knots(self, group: Group, division: int = 0) -> int:
         if len(group) > 2:
             return self._cells + 1
-        coarse, fine = (own * self._cells + 1 for own in (self._options.grids.division, division))
-        return fine if division and self._fits(group, fine) else coarse
+        grids = self._options.grids
+        most = grids.root_share * self._solver.source.rows**0.5
+        # Any finer grid must divide the coarse one.
+        for own in range(division, grids.division, -grids.division):
+            if (knots := own * self._cells + 1) <= most and self._fits(group, knots):
+                return knots
+        return grids.division * self._cells + 1
 
     def _often_together(self, group: Group) -> bool:
         together = self._solver.source.rows * prod(self._spreads[name] for name in group)

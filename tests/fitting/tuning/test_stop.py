@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import log_loss, mean_pinball_loss
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import cwboost as cw
 
@@ -86,3 +86,22 @@ def test_counts_and_amounts_add_up_to_their_total(loss):
     amounts, weights = np.ceil(np.exp(y)), np.random.default_rng(8).uniform(0.5, 2, 2000)
     predicted = cw.CWBoostRegressor(loss).fit(X, amounts, weights).predict(X)
     assert weights @ predicted == pytest.approx(weights @ amounts)
+
+
+def test_counts_that_can_be_fitted_exactly_are_not_overshot():
+    rng = np.random.RandomState(42)
+    X, y, weights = rng.rand(15, 30), rng.randint(0, 3, 15), rng.randint(0, 5, 15)
+    fit = cw.CWBoostRegressor("poisson", interactions=0, cv=KFold(3))
+    fit.fit(np.tile(X, (3, 1)), np.tile(y, 3), np.r_[weights, np.ones(30)])
+    assert fit.predict(X) == pytest.approx(y, abs=0.05)
+
+
+def test_rounding_in_the_weights_does_not_steer_the_classes():
+    rng = np.random.default_rng(11)
+    X, weights = rng.random((600, 4)), rng.uniform(0.5, 1.5, 600)
+    y = np.argmax(3 * X[:, :3] + rng.gumbel(size=(600, 3)), axis=1)
+    one, other = (
+        cw.CWBoostClassifier().fit(X, y, own).decision_function(X)
+        for own in (weights, weights * (1 + 1e-14 * rng.random(600)))
+    )
+    assert np.abs(one - other).max() < 1e-8

@@ -75,8 +75,9 @@ class Ridge:
     #: It takes `most_work` / columns² of the rows, and at least so many.
     most_work: float = 4e8
     least_rows: int = 1000
-    #: Curves are added to it if its held-out risk is at most so many times that of curves alone.
-    within: float = 1.1
+    #: Curves are added to it unless it lags curves alone by this share of their held-out risk, or
+    #: of their gain if that is less.
+    most_lag: float = 0.1
     #: It has a term for every column, so it must gain so many standard errors.
     least_gain: float = 1
 

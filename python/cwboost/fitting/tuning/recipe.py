@@ -184,17 +184,12 @@ class Recipe:
             if data.features[plan.features[0]].kind == "number" and plan.size > 2
         ]
         lines = with_ridge(solver, data, names, start, options)
-        if lines is None:
-            return curves
-        gained = start.test_risk - curves.test_risk
-        if not lines.test_risk - curves.test_risk < (options.within - 1) * min(
-            abs(curves.test_risk), gained
-        ):
+        stake = min(abs(curves.test_risk), start.test_risk - curves.test_risk)
+        if lines is None or not lines.test_risk < curves.test_risk + options.most_lag * stake:
             return curves
         both = self._boosted(lines)
-        return (
-            self._finished(both) if solver.advantage(both, curves) > options.least_gain else curves
-        )
+        clear = solver.advantage(both, curves) > options.least_gain
+        return self._finished(both) if clear else curves
 
     def _with_interactions(self, stage: Stage, finishing: bool) -> Stage:
         solver, options, one_hot = self.solver, self._options.interacting, self._one_hot

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -26,21 +27,23 @@ PENALTIES = np.logspace(0, -9, 28)
 STRETCHES = (1, 1.5, 2.2, 3.3, 5)
 
 
-def _standardised(columns: Floats) -> tuple[Floats, Floats, Floats]:
+def _standardised(columns: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """With missing values at the mean; and the means and deviations."""
-    known = ~np.isnan(columns)
-    means = np.nansum(columns, axis=0) / known.sum(axis=0).clip(1)
+    known, shares = ~np.isnan(columns), weights / weights.sum()
+    means = shares @ np.where(known, columns, 0) / (shares @ known).clip(1e-300)
     centred = np.where(known, columns - means, 0)
     sizes = np.abs(centred).max(axis=0)  # squares could overflow
     sizes[sizes == 0] = 1
-    deviations = sizes * (centred / sizes).std(axis=0).clip(1e-8)
+    deviations = sizes * np.sqrt(shares @ (centred / sizes) ** 2).clip(1e-8)
     return centred / deviations, means, deviations
 
 
 def _closeness(columns: Sequence[Floats], rows: int) -> float:
     """The typical correlation of a column with the one most like it."""
-    some = columns[:: -(-len(columns) // GLANCE)]
-    lines = _standardised(np.array([own[: rows : -(-rows // GLANCE)] for own in some]).T)[0]
+    some = np.array(
+        [own[: rows : ceil(rows / GLANCE)] for own in columns[:: ceil(len(columns) / GLANCE)]]
+    )
+    lines = _standardised(some.T, np.ones(some.shape[1]))[0]
     correlations = np.abs(lines.T @ lines) / len(lines)
     np.fill_diagonal(correlations, 0)
     return float(np.median(correlations.max(axis=0)))
@@ -93,7 +96,8 @@ def with_ridge(
     if _closeness(columns, solver.sample.rows) < options.least_correlation:
         return None
     rows = solver.judge_of(max(options.least_rows, int(options.most_work / len(names) ** 2)))
-    lines, means, deviations = _standardised(np.array([rows.take(own) for own in columns]).T)
+    taken = np.array([rows.take(own) for own in columns]).T
+    lines, means, deviations = _standardised(taken, rows.observed.all_weights)
     # With more columns than rows, the slopes lie in the span of the rows.
     basis = np.linalg.qr(lines.T)[0] if len(names) > len(lines) else np.eye(len(names))
     steps = _best_steps(rows, start, lines @ basis)

@@ -145,7 +145,7 @@ void Screening::follow_tangent(Index learner, const Sketch::Change& change) {
 
 std::vector<Index> Screening::consult_tangents(double level) {
   find_all(length(bounds_), contenders_,
-           [&](Index j) { return (bounds_[j] >= level) & (tangents_[j] != nullptr); });
+           [&](Index j) { return bounds_[j] >= level && tangents_[j] != nullptr; });
   const Blocks blocks = now_->blocks();
   const Index count = length(contenders_);
   changes_.resize(blocks.count * count);

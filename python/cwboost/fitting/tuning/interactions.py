@@ -154,10 +154,12 @@ class Search:
         pairs, grids = self.interactions(stage), self._options.grids
         if not pairs:
             return {}
-        marked = top(self._drops(stage, pairs), grids.most_fine)
-        marked &= np.array([self._screen.is_coarse(plan) for plan in pairs])[:, None]
-        groups = [plan.features for plan in pairs]
-        offered = self._offered(stage, groups, marked, grids.finest_division)
+        groups, drops = [plan.features for plan in pairs], self._drops(stage, pairs)
+        coarse = np.array([self._screen.is_coarse(plan) for plan in pairs])[:, None]
+        marked = top(drops, grids.most_fine) & coarse
+        finest = top(drops[:, -1:], grids.most_finest)
+        offered = self._offered(stage, groups, marked & ~finest, grids.fine_division)
+        offered |= self._offered(stage, groups, marked & finest, grids.finest_division)
         return {plan: folds for plan, folds in offered.items() if plan not in stage.effects}
 
     def _triples(self, stage: Stage, on_evidence: bool) -> Offered:

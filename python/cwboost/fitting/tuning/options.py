@@ -103,13 +103,16 @@ class Grids:
     triple_share: float = 0.4
     least_knots: int = 3
     most_knots: int = 8
-    #: A pair divides each of those cells into so many: among many, among few, and once it has
-    #: proved one of the strongest. Its knots stay under a share of the square root of the rows.
+    #: A pair divides each of those cells into so many.
     division: int = 2
+    #: Pairs that are tried alone have a fine grid. Of many, the `most_fine` strongest get it later,
+    #: and the `most_finest` of those the finest.
     fine_division: int = 4
     finest_division: int = 6
+    most_fine: int = 8
+    most_finest: int = 2
+    #: The knots of both stay under this share of the square root of the rows.
     root_share: float = 0.42
-    most_fine: int = 2
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from cwboost.base.runtime import thread_count
 from cwboost.base.typing import Floats, Integers
-from cwboost.data.copies import find_copies, merge_copies, row_hashes
+from cwboost.data.copies import find_copies, merge_copies, within
 from cwboost.data.features import Notes
 from cwboost.data.folds import Folds, group_codes
 from cwboost.data.observed import Observed
@@ -83,8 +82,7 @@ def _within_folds(copies: Integers, observed: Observed, folds: Folds, groups: An
     trains = [np.round(weights / observed.all_weights) for weights in folds.weights]
     tests = [np.isin(rows, test) for test in folds.tests]
     labels = [] if groups is None else [group_codes(groups, observed.kept)]
-    marks: list[Any] = [copies, *labels, *trains, *tests]
-    return pd.factorize(row_hashes(mark.astype(float) for mark in marks))[0]
+    return within(copies, [*labels, *trains, *tests])
 
 
 def in_memory(

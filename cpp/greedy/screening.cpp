@@ -144,8 +144,10 @@ void Screening::follow_tangent(Index learner, const Sketch::Change& change) {
 }
 
 std::vector<Index> Screening::consult_tangents(double level) {
-  find_all(length(bounds_), contenders_,
-           [&](Index j) { return bounds_[j] >= level && tangents_[j] != nullptr; });
+  find_all(length(bounds_), contenders_, [&](Index j) {
+    const bool has_tangent = tangents_[j] != nullptr;
+    return (bounds_[j] >= level) & has_tangent;  // no branch to mispredict
+  });
   const Blocks blocks = now_->blocks();
   const Index count = length(contenders_);
   changes_.resize(blocks.count * count);

@@ -110,7 +110,10 @@ class Search:
         return kept
 
     def _better(self, stage: Stage, trial: Stage) -> Stage:
-        return trial if self._differs(trial, stage, self._options.least_gain) else stage
+        gain = (stage.test_risk - trial.test_risk) / self._solver.dispersion(stage)
+        beyond_luck = gain > self._options.least_likelihood
+        clear = beyond_luck and self._differs(trial, stage, self._options.least_gain)
+        return trial if clear else stage
 
     def _most(self, products: Products) -> int:
         return min(int(self._solver.source.rows / products.rows_for_each) + 1, products.most)

@@ -164,7 +164,9 @@ class Interacting:
     #: have fewer.
     least_gain: float = 1.6
     pruning: float = 0.5
-    #: Nor does less than this share of what all interactions gain count.
+    #: The best of many candidates gains up to this much log likelihood by luck, even held out.
+    least_likelihood: float = 4
+    #: A gain below this share of what all interactions gain does not count.
     least_share: float = 0.01
     pruning_step: float = 0.75
     #: The share of the main effects that is given back for interactions to compete for, at most.

@@ -68,6 +68,13 @@ void bind_axis(py::module_& module) {
       .def_readonly("mean", &AxisShape::mean)
       .def_readonly("rug", &AxisShape::rug)
       .def_readonly("special", &AxisShape::special)
+      .def(
+          "with_special",
+          [](AxisShape shape, std::vector<double> codes) {
+            shape.special = std::move(codes);
+            return shape;
+          },
+          "codes"_a)
       .def("__reduce__", [fields](const AxisShape& shape) -> py::tuple {
         return py::make_tuple(py::type::of<AxisShape>(), fields(shape));
       });
@@ -125,6 +132,11 @@ void bind_designs(py::module_& module) {
           }),
           "axis"_a.none(false), "cells"_a, "values"_a, "table"_a)
       .def_property_readonly("axis", &Margin::axis)
+      .def_property_readonly("nbytes",
+                             [](const Margin& margin) {
+                               return margin.rows().cells.size() * sizeof(std::uint32_t) +
+                                      margin.rows().values.size() * sizeof(double);
+                             })
       .def(
           "subset",
           [](const Margin& margin, const RowIndices& rows) {

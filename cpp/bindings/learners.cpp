@@ -25,6 +25,16 @@ void bind_learners(py::module_& module) {
             return spec;
           },
           "ladder"_a, "A copy whose smoothness the solver chooses.")
+      .def(
+          "unconstrained",
+          [](LearnerSpec spec) {
+            spec.by_level = false;
+            spec.monotone = spec.ordered = 0;
+            return spec;
+          },
+          "A copy that fits all coefficients at once, in any order.")
+      .def_property_readonly("penalised",
+                             [](const LearnerSpec& spec) { return spec.penalty || spec.pooled; })
       .def_property_readonly(
           "droppable",
           [](const LearnerSpec& spec) { return spec.ladder && spec.ladder->droppable; })

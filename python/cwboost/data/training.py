@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -43,11 +42,7 @@ class TrainingFeatures:
         inner_knots: int = 0,
     ) -> list[_core.Margin]:
         """Each feature on an axis of that shape, or on its levels if it is a factor."""
-        features = [self.features[name] for name in names]
-        shapes = [
-            levels_shape(len(f.level_names)) if f.is_factor else _with_codes(shape, f)
-            for f in features
-        ]
+        shapes = [_shape_of(self.features[name], shape) for name in names]
         inputs = [[self.columns[name]] for name in names]
         threads = self._threads(names)
         return _core.fit_margins(inputs, shapes, rule, inner_knots, self.weights, threads)
@@ -61,12 +56,10 @@ class TrainingFeatures:
         return thread_count(self.n_jobs, cells_of(self.table.rows, len(names)))
 
 
-def _with_codes(shape: _core.AxisShape, feature: Feature) -> _core.AxisShape:
-    if not feature.special:
-        return shape
-    fields: Any = shape.__reduce__()[1]  # the codes come last
-    coded: Any = (*fields[:-1], list(feature.special))
-    return _core.AxisShape(*coded)
+def _shape_of(feature: Feature, curve: _core.AxisShape) -> _core.AxisShape:
+    if feature.is_factor:
+        return levels_shape(len(feature.level_names))
+    return curve.with_special(feature.special) if feature.special else curve
 
 
 def levels_shape(count: int) -> _core.AxisShape:

@@ -17,7 +17,7 @@ from cwboost.base.checks import listed, warn
 from cwboost.base.runtime import check_cancelled
 from cwboost.base.typing import Floats
 from cwboost.fitting.tuning.axes import is_broken_line
-from cwboost.inference.study import Study, design_of, is_penalised
+from cwboost.inference.study import Study, design_of
 from cwboost.learners.base import Plan
 
 #: About what a penalised term costs when it has no effect.
@@ -36,7 +36,7 @@ CROWDED = (
 
 
 def _cost(plan: Plan) -> int:
-    return min(IDLE_DF, plan.size - 1) if is_penalised(plan) else max(plan.size - 1, 1)
+    return min(IDLE_DF, plan.size - 1) if plan.spec.penalised else max(plan.size - 1, 1)
 
 
 def needs_selection(study: Study) -> bool:

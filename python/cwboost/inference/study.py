@@ -61,11 +61,6 @@ def design_of(plan: Plan) -> _core.Design:
     return plan.design
 
 
-def is_penalised(plan: Plan) -> bool:
-    penalty, *_ = plan.spec.__reduce__()[1]
-    return penalty is not None or plan.spec.pooled
-
-
 def _with_joint_mean(term: Term, plan: Plan, weights: Floats) -> Term:
     if len(plan.inputs) == 1:
         return term
@@ -75,11 +70,8 @@ def _with_joint_mean(term: Term, plan: Plan, weights: Floats) -> Term:
 def _retuned(plan: Plan, mandatory: bool) -> Plan:
     """A base-learner's degrees of freedom keep the competition fair, and say nothing about how
     smooth the effect is. So its penalty is tuned, unless it does not compete."""
-    penalty, strength, df, _, orthogonal_to, _, _, span, pooled = plan.spec.__reduce__()[1]
-    spec = _core.LearnerSpec(
-        penalty, strength, df, orthogonal_to=orthogonal_to, span=span, pooled=pooled
-    )
-    if is_penalised(plan) and not mandatory:
+    spec = plan.spec.unconstrained()
+    if spec.penalised and not mandatory:
         spec = spec.tuned(_core.Ladder([plan.size]))
     return replace(plan, spec=spec, mandatory=mandatory)
 

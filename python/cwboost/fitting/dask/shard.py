@@ -70,7 +70,7 @@ class Shard:
     def with_margins(self, inputs: Sequence[Input], columns: Mapping[str, Floats]) -> Shard:
         """With one more margin for each input."""
         fresh = [_core.locate_margins([part.read(columns)], [part.axis], 1)[0] for part in inputs]
-        size = sum(array.nbytes for margin in fresh for array in margin.__reduce__()[1][1:3])
+        size = sum(margin.nbytes for margin in fresh)
         return replace(self, margins=[*self.margins, *fresh], margin_bytes=self.margin_bytes + size)
 
     def design(self, block: Sequence[int]) -> _core.Design:

@@ -15,17 +15,16 @@ namespace {
 /// A pivot this far below its diagonal entry is rounding error.
 constexpr double null_pivot = 1e-11;
 
-/// Calls `kernel` with the bandwidth as a constant where it is small, so that its loops unroll.
+/// Calls `kernel(lanes, bandwidth)`, the latter as a constant where it is small, so that its loops
+/// unroll.
 template <class Kernel>
 auto with_bandwidth(Index bandwidth, const Kernel& kernel) {
-  return vectorised([&] {
-    if (bandwidth == 1) return kernel(std::integral_constant<Index, 1>{});
-    if (bandwidth == 3) return kernel(std::integral_constant<Index, 3>{});
-    return kernel(bandwidth);
+  return vectorised([&](auto lanes) {
+    if (bandwidth == 1) return kernel(lanes, std::integral_constant<Index, 1>{});
+    if (bandwidth == 3) return kernel(lanes, std::integral_constant<Index, 3>{});
+    return kernel(lanes, bandwidth);
   });
 }
-
-using Half = Lanes<4>;
 
 /// L⁻¹z for eight columns from `first`, then a band of zeros. Valid until this thread's next call.
 Tile* eliminated(const Matrix& factor, const MatrixView& z, Index first) {
@@ -35,14 +34,19 @@ Tile* eliminated(const Matrix& factor, const MatrixView& z, Index first) {
   Tile* tiles = scratch.data();
   to_tiles(z, first, tiles);
   std::fill_n(tiles + size, factor.rows(), Tile{});
-  with_bandwidth(factor.rows() - 1, [=, columns = factor.data()](auto width) {
-    for (Index j = 0; j < size; ++j) {
-      const Half low = load<Half>(tiles[j].lanes), high = load<Half>(tiles[j].lanes + 4);
-      for (Index k = 1; k <= width; ++k) {
-        const double multiplier = -columns[j * (width + 1) + k];
-        add_to(tiles[j + k].lanes, multiplier * low);
-        add_to(tiles[j + k].lanes + 4, multiplier * high);
-      }
+  with_bandwidth(factor.rows() - 1, [=, entries = factor.data()](auto lanes, auto width) {
+    const double* column = entries;
+    Tile* own = tiles;
+    Held<lanes> value(*own);
+    // Two columns at a time halve the stores. The band has zeros past the matrix.
+    for (Tile* end = own + size - 1; width > 0 && own < end; own += 2, column += 2 * (width + 1)) {
+      const double* next_column = column + width;
+      const auto next = Held<lanes>(own[1]).minus(column[1], value);
+      next.put(own[1]);
+      for (Index k = 2; k <= width; ++k)
+        Held<lanes>(own[k]).minus(column[k], value).minus(next_column[k], next).put(own[k]);
+      Held<lanes>(own[width + 1]).minus(next_column[width + 1], next).put(own[width + 1]);
+      value = Held<lanes>(own[2]);
     }
   });
   return tiles;
@@ -57,8 +61,10 @@ void add_product(Series<Value, Terms>& sum, const Series<Value, Terms>& a,
                  const Series<double, Terms>& b) {
 #pragma GCC unroll 3
   for (int order = 0; order < Terms; ++order) {
-#pragma GCC unroll 3
-    for (int k = 0; k <= order; ++k) sum[order] += a[k] * b[order - k];
+    Value product = a[0] * b[order];  // apart, so that a running sum waits for one addition
+#pragma GCC unroll 2
+    for (int k = 1; k <= order; ++k) product += a[k] * b[order - k];
+    sum[order] += product;
   }
 }
 
@@ -83,7 +89,7 @@ class Elimination {
 
   void run() {
     std::vector<Entry> factors(width_ + 1);
-    with_bandwidth(width_, [&](auto width) {
+    with_bandwidth(width_, [&](auto lanes, auto width) {
       for (Index j = 0; j < size(); ++j) {
         if (width > 64 && j % 16 == 0) interruption_point();
         const double diagonal = columns_(0, j);
@@ -94,7 +100,7 @@ class Elimination {
         }
         if constexpr (std::is_integral_v<decltype(width)>) {
           if (is_narrow(width)) gather<double, 1>(j, width, factors.data());
-          if (!is_narrow(width)) gather<Half, block / 4>(j, width, factors.data());
+          if (!is_narrow(width)) gather<Lanes<lanes>, block / lanes>(j, width, factors.data());
         } else {
           gather<double, 1>(j, width, factors.data());
         }
@@ -194,7 +200,7 @@ Matrix Banded::times(const MatrixView& right) const {
 }
 
 double Banded::quadratic_form(const double* x) const {
-  return with_bandwidth(bandwidth(), [&, count = size()](auto width) {
+  return with_bandwidth(bandwidth(), [&, count = size()](auto, auto width) {
     double sum = 0;
     const auto add_column = [&](Index j, auto below) {
       const double* column = band.data() + j * (width + 1);
@@ -233,7 +239,7 @@ BandedSolver::BandedSolver(const Banded& matrix) {
 }
 
 void BandedSolver::solve(double* x) const {
-  with_bandwidth(factor_.rows() - 1, [&, size = factor_.cols()](auto width) {
+  with_bandwidth(factor_.rows() - 1, [&, size = factor_.cols()](auto, auto width) {
     const auto column = [&](Index j) { return factor_.data() + j * (width + 1); };
     if constexpr (std::is_integral_v<decltype(width)>) {
       for (Index j = 0; j < size; ++j) {
@@ -272,17 +278,17 @@ void BandedSolver::solve(MatrixSpan columns) const {
   const Index size = columns.rows();
   for (Index first = 0; first < columns.cols(); first += Tile::width) {
     Tile* tiles = eliminated(factor_, columns, first);
-    with_bandwidth(factor_.rows() - 1, [&, size](auto width) {
+    with_bandwidth(factor_.rows() - 1, [=, entries = factor_.data()](auto lanes, auto width) {
       for (Index j = size - 1; j >= 0; --j) {
-        const double* column = factor_.data() + j * (width + 1);
-        Half low = column[0] * load<Half>(tiles[j].lanes),
-             high = column[0] * load<Half>(tiles[j].lanes + 4);
-        for (Index k = width; k >= 1; --k) {
-          low -= column[k] * load<Half>(tiles[j + k].lanes);
-          high -= column[k] * load<Half>(tiles[j + k].lanes + 4);
+        const double* column = entries + j * (width + 1);
+        Held<lanes> even = Held<lanes>(tiles[j]).times(column[0]), odd;
+        Index k = width;
+        for (; k >= 2; k -= 2) {
+          even = even.minus(column[k], Held<lanes>(tiles[j + k]));
+          odd = odd.minus(column[k - 1], Held<lanes>(tiles[j + k - 1]));
         }
-        store(tiles[j].lanes, low);
-        store(tiles[j].lanes + 4, high);
+        even = even.plus(1, odd);
+        (k ? even.minus(column[1], Held<lanes>(tiles[j + 1])) : even).put(tiles[j]);
       }
     });
     from_tiles(tiles, first, columns);
@@ -294,15 +300,13 @@ Vector BandedSolver::inverse_forms(const MatrixView& z) const {
   for (Index first = 0; first < z.cols(); first += Tile::width) {
     const Tile* tiles = eliminated(factor_, z, first);
     Tile sums{};
-    vectorised([&, size = z.rows()] {
-      Half low_sum{}, high_sum{};
+    vectorised([&, size = z.rows()](auto lanes) {
+      Held<lanes> sum;
       for (Index j = 0; j < size; ++j) {
-        const Half low = load<Half>(tiles[j].lanes), high = load<Half>(tiles[j].lanes + 4);
-        low_sum += factor_(0, j) * low * low;
-        high_sum += factor_(0, j) * high * high;
+        const Held<lanes> value(tiles[j]);
+        sum = sum.plus(value.times(factor_(0, j)), value);
       }
-      store(sums.lanes, low_sum);
-      store(sums.lanes + 4, high_sum);
+      sum.put(sums);
     });
     std::copy_n(sums.lanes, std::min(Tile::width, z.cols() - first), &forms[first]);
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <type_traits>
 
 #include "common/types.h"
 
@@ -18,20 +19,30 @@ struct LanesOf<1> {
   using type = double;
 };
 
+template <int Width, class Kernel>
+auto with_lanes(const Kernel& kernel) {
+  if constexpr (std::is_invocable_v<Kernel>) {
+    return kernel();
+  } else {
+    return kernel(std::integral_constant<int, Width>{});
+  }
+}
+
 #if defined(__x86_64__) && !defined(CWBOOST_BASELINE_ONLY)
 template <class Kernel>
 [[gnu::target("avx2,fma"), gnu::flatten]] auto on_avx2(const Kernel& kernel) {
-  return kernel();
+  return with_lanes<4>(kernel);
 }
 template <class Kernel>
 [[gnu::target("avx512f,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] auto on_avx512(
     const Kernel& kernel) {
-  return kernel();
+  return with_lanes<8>(kernel);
 }
 #endif
 }  // namespace detail
 
-/// Runs a plain loop compiled for the widest instructions that this processor has.
+/// Runs a plain loop compiled for the widest instructions that this processor has. A kernel that
+/// takes an argument gets the number of lanes to work with, as a constant.
 template <class Kernel>
 auto vectorised(const Kernel& kernel) {
 #if defined(__x86_64__) && !defined(CWBOOST_BASELINE_ONLY)
@@ -40,7 +51,7 @@ auto vectorised(const Kernel& kernel) {
     return detail::on_avx2(kernel);
   }
 #endif
-  return kernel();
+  return detail::with_lanes<4>(kernel);
 }
 
 template <int Width>
@@ -82,6 +93,10 @@ inline std::array<Lanes<4>, 4> transpose(Lanes<4> a, Lanes<4> b, Lanes<4> c, Lan
 }
 
 inline double total(Lanes<4> pack) { return (pack[0] + pack[2]) + (pack[1] + pack[3]); }
+inline double total(const Lanes<8>& pack) {
+  const auto [low, high] = std::bit_cast<std::array<Lanes<4>, 2>>(pack);
+  return total(low + high);
+}
 
 inline double dot(const double* a, const double* b, Index count) {
   double sum = 0;

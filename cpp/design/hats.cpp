@@ -5,11 +5,6 @@
 #include "common/simd.h"
 
 namespace cwboost {
-namespace {
-
-using Half = Lanes<4>;
-
-}  // namespace
 
 std::optional<Hats> Hats::of(std::span<const std::shared_ptr<const Margin>> margins) {
   Hats hats;
@@ -31,10 +26,10 @@ std::optional<Hats> Hats::of(std::span<const std::shared_ptr<const Margin>> marg
   return hats;
 }
 
-template <class Share, class Kernel>
+template <class Kernel>
 void Hats::for_rows(Index begin, Index count, const Kernel& given) const {
   const auto run = [&]<int Sloped>(std::integral_constant<int, Sloped>) {
-    vectorised([&, begin, count] {
+    vectorised([&, begin, count](auto lanes) {
       constexpr Index chunk = 128;
       const Kernel kernel = given;  // a copy stays in registers, as no store can change it
       std::array<Index, 1 << Sloped> shifts{};
@@ -53,7 +48,7 @@ void Hats::for_rows(Index begin, Index count, const Kernel& given) const {
             functions[i] += side.stride * (cells[i] + (cells[i] >= side.first_code));
         }
         for (Index i = 0; i < rows; ++i) {
-          std::array<Share, 1 << Sloped> shares{1 - Share{}};
+          std::array<double, 1 << Sloped> shares{1};
 #pragma GCC unroll 3
           for (int d = 0; d < Sloped; ++d) {
 #pragma GCC unroll 4
@@ -62,7 +57,7 @@ void Hats::for_rows(Index begin, Index count, const Kernel& given) const {
               shares[c] -= shares[c + (1 << d)];
             }
           }
-          kernel(first + i, functions[i], shifts, shares);
+          kernel(lanes, first + i, functions[i], shifts, shares);
         }
       }
     });
@@ -74,28 +69,23 @@ void Hats::for_rows(Index begin, Index count, const Kernel& given) const {
 }
 
 void Hats::project(const Tile* values, Index begin, Index count, Tile* table) const {
-  for_rows<Half>(begin, count, [=](Index i, Index function, auto& shifts, const auto& shares) {
-    const Half low = load<Half>(values[i].lanes), high = load<Half>(values[i].lanes + 4);
+  for_rows(begin, count, [=](auto lanes, Index i, Index function, auto& shifts, auto& shares) {
+    const Held<lanes> value(values[i]);
+    Tile* const first = table + function;
 #pragma GCC unroll 8
-    for (std::size_t c = 0; c < shares.size(); ++c) {
-      double* corner = table[function + shifts[c]].lanes;
-      add_to(corner, shares[c] * low);
-      add_to(corner + 4, shares[c] * high);
-    }
+    for (std::size_t c = 0; c < shares.size(); ++c)
+      Held<lanes>(first[shifts[c]]).plus(shares[c], value).put(first[shifts[c]]);
   });
 }
 
 void Hats::accumulate(const Tile* table, Index begin, Index count, Tile* out) const {
-  for_rows<Half>(begin, count, [=](Index i, Index function, auto& shifts, const auto& shares) {
-    Half low = load<Half>(out[i].lanes), high = load<Half>(out[i].lanes + 4);
+  for_rows(begin, count, [=](auto lanes, Index i, Index function, auto& shifts, auto& shares) {
+    Held<lanes> sum(out[i]);
+    const Tile* const first = table + function;
 #pragma GCC unroll 8
-    for (std::size_t c = 0; c < shares.size(); ++c) {
-      const double* corner = table[function + shifts[c]].lanes;
-      low += shares[c] * load<Half>(corner);
-      high += shares[c] * load<Half>(corner + 4);
-    }
-    store(out[i].lanes, low);
-    store(out[i].lanes + 4, high);
+    for (std::size_t c = 0; c < shares.size(); ++c)
+      sum = sum.plus(shares[c], Held<lanes>(first[shifts[c]]));
+    sum.put(out[i]);
   });
 }
 
@@ -104,22 +94,22 @@ Banded Hats::gram(const double* weights, Index rows) const {
   const Index corners = Index{1} << sloped_;
   Vector sums = Vector::Zero(size_ * corners * corners);
   std::array<Index, 8> distances{};
-  for_rows<double>(
-      0, rows, [=, cells = sums.data()](Index i, Index function, auto&, const auto& shares) {
-        constexpr int count = sizeof shares / sizeof(double), width = count < 4 ? count : 4;
-        const double weight = weights ? weights[i] : 1;
+  for_rows(0, rows,
+           [=, cells = sums.data()](auto, Index i, Index function, auto&, const auto& shares) {
+             constexpr int count = sizeof shares / sizeof(double), width = count < 4 ? count : 4;
+             const double weight = weights ? weights[i] : 1;
 #pragma GCC unroll 2
-        for (int b = 0; b < count; b += width) {
-          Lanes<width> pack;
-          if constexpr (width == 1) pack = weight;
-          if constexpr (width == 2) pack = weight * Lanes<2>{shares[0], shares[1]};
-          if constexpr (width == 4)
-            pack = weight * Half{shares[b], shares[b + 1], shares[b + 2], shares[b + 3]};
+             for (int b = 0; b < count; b += width) {
+               Lanes<width> pack;
+               if constexpr (width == 1) pack = weight;
+               if constexpr (width == 2) pack = weight * Lanes<2>{shares[0], shares[1]};
+               if constexpr (width == 4)
+                 pack = weight * Lanes<4>{shares[b], shares[b + 1], shares[b + 2], shares[b + 3]};
 #pragma GCC unroll 8
-          for (int a = 0; a < b + width; ++a)
-            add_to(cells + (function * count + a) * count + b, shares[a] * pack);
-        }
-      });
+               for (int a = 0; a < b + width; ++a)
+                 add_to(cells + (function * count + a) * count + b, shares[a] * pack);
+             }
+           });
   for (int d = 0; d < sloped_; ++d) {
     for (int c = 0; c < 1 << d; ++c) distances[c + (1 << d)] = distances[c] + sides_[d].stride;
   }

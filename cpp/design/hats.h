@@ -36,9 +36,9 @@ class Hats {
     std::uint32_t stride;
   };
 
-  /// Calls `kernel(i, function, shifts, shares)` for each row: its first function, how far each
-  /// corner lies from that, and each corner's value as a `Share`.
-  template <class Share, class Kernel>
+  /// Calls `kernel(lanes, i, function, shifts, shares)` for each row: its first function, how far
+  /// each corner lies from that, and each corner's value.
+  template <class Kernel>
   void for_rows(Index begin, Index count, const Kernel& kernel) const;
 
   std::vector<Side> sides_;  // the sloped ones first

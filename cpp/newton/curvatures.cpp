@@ -7,8 +7,6 @@
 namespace cwboost {
 namespace {
 
-using Pack = Lanes<4>;
-
 /// Directions are multiplied in blocks of this height and width, which fill the registers.
 constexpr Index height = 4, width = 3;
 /// So many rows of all directions stay in the cache while they are multiplied.
@@ -28,12 +26,13 @@ class Values {
 
   /// Adds the lower triangle of U'U over the first rows. What lies past `sums` is ignored.
   void add_products(Index rows, MatrixSpan sums) const {
-    vectorised([&, stride = stride_, count = sums.rows()] {
+    vectorised([&, stride = stride_, count = sums.rows()](auto lanes) {
+      using Pack = Lanes<lanes>;
       for (Index a = 0; a < count; a += height) {
         for (Index b = 0; b < std::min(a + height, count); b += width) {
           Pack block[height][width] = {};
           const double *left = column(a), *right = column(b);
-          for (Index i = 0; i < rows; i += 4) {
+          for (Index i = 0; i < rows; i += lanes) {
             Pack others[width];
 #pragma GCC unroll 3
             for (Index k = 0; k < width; ++k) others[k] = load<Pack>(right + k * stride + i);
@@ -61,6 +60,7 @@ class Values {
 
 /// Writes each lane of the tiles, times its roots, to its own place. Leaves the tiles zero.
 void spread(Tile* tiles, const Tile* roots, const std::array<double*, Tile::width>& places) {
+  using Pack = Lanes<4>;
   vectorised([=] {
     for (Index k = 0; k < Tile::width; k += 4) {
       double *first = places[k], *second = places[k + 1], *third = places[k + 2],

@@ -136,11 +136,12 @@ Vector Trend::observations(const Vector& b) const {
 
 Trend::Batch Trend::likelihoods(const Vector& y, double dispersion, const Prior& base,
                                 const Prior& shape, const Batch& sizes) const {
-  using Pack = Lanes<4>;
-  constexpr Index packs = batch / 4, logs_every = 8;
-  Products<Pack> products[packs];
-  Batch logs{};
-  vectorised([&] {
+  constexpr Index logs_every = 8;
+  Batch logs{}, sums[series][series];
+  vectorised([&](auto lanes) {
+    using Pack = Lanes<lanes>;
+    constexpr Index packs = batch / lanes;
+    Products<Pack> products[packs];
     State<Pack> states[packs];
     Batch inflation;
     inflation.fill(1);
@@ -148,12 +149,12 @@ Trend::Batch Trend::likelihoods(const Vector& y, double dispersion, const Prior&
       const double link = links_[j];
       const double values[series] = {1 + link, line_[j] + link * (line_[j] + gaps_[j]), y[j]};
       for (Index p = 0; p < packs; ++p) {
-        const Pack own = load<Pack>(&sizes[4 * p]);
+        const Pack own = load<Pack>(&sizes[lanes * p]);
         const auto update = observe<Pack>(states[p], values, link, precisions_[j], gaps_[j],
                                           base.bends[j] + own * shape.bends[j],
                                           base.steps[j] + own * shape.steps[j]);
         products[p].add(update);
-        store<Pack>(&inflation[4 * p], load<Pack>(&inflation[4 * p]) * update.inflation);
+        store<Pack>(&inflation[lanes * p], load<Pack>(&inflation[lanes * p]) * update.inflation);
       }
       if (j % logs_every && j + 1 < size()) continue;
 #pragma omp simd
@@ -162,10 +163,14 @@ Trend::Batch Trend::likelihoods(const Vector& y, double dispersion, const Prior&
         inflation[c] = 1;
       }
     }
+#pragma GCC unroll 18
+    for (Index k = 0; k < packs * series * series; ++k) {
+      const Index p = k / (series * series), a = k / series % series, b = k % series;
+      store(&sums[a][b][lanes * p], products[p].sums[a][b]);
+    }
   });
   for (Index c = 0; c < batch; ++c) {
-    const StartingLine line(
-        [&](int a, int b) -> double { return products[c / 4].sums[a][b][c % 4]; });
+    const StartingLine line([&](int a, int b) { return sums[a][b][c]; });
     logs[c] = -0.5 * (logs[c] + std::log(line.of_constant) + std::log(line.of_line) +
                       line.residual / dispersion);
     if (!std::isfinite(logs[c])) logs[c] = -infinity;

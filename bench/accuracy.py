@@ -32,6 +32,8 @@ TUNING = [
 ]  # fmt: skip
 #: A table with fewer rows is scored on each quarter in turn.
 SMALL_TABLE_ROWS = 5000
+#: The models whose times are compared get the best of several.
+REPEATS = {"cwboost": 3, "lightgbm-defaults": 3}
 
 
 def load(name: str) -> tuple[pd.DataFrame, np.ndarray, str]:
@@ -65,12 +67,14 @@ def measure(model: str, table: str, most_splits: int = 4) -> dict[str, list[floa
     X, y, task = load(table)
     figures = {"loss": [], "seconds": [], "terms": []}
     for train, test in splits(X)[:most_splits]:
-        training = X.iloc[train]
-        start = time.perf_counter()
-        predict, terms = MODELS[model](training, y[train], task)
-        figures["seconds"].append(time.perf_counter() - start)
+        training, times = X.iloc[train], []
+        for _ in range(REPEATS.get(model, 1)):
+            start = time.perf_counter()
+            predict, terms = MODELS[model](training, y[train], task)
+            times.append(time.perf_counter() - start)
+        figures["seconds"].append(min(times))
         figures["loss"].append(float(LOSSES[task](y[test], predict(X.iloc[test]))))
-        figures["terms"].append(terms)
+        figures["terms"].append(terms())
     return figures
 
 

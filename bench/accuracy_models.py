@@ -1,5 +1,5 @@
 """The accuracy benchmark's models. Each fits, and returns a function that predicts means or class
-probabilities, and its number of terms."""
+probabilities, and one that counts its terms."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import pandas as pd
 
 from cwboost import CWBoostClassifier, CWBoostRegressor
 
-Fitted = tuple[Callable[[pd.DataFrame], np.ndarray], int | None]
+Fitted = tuple[Callable[[pd.DataFrame], np.ndarray], Callable[[], int | None]]
 OFFSET = "log_exposure"
 CLASSES = ("binary", "multiclass")
 EBM_SECONDS = 600
@@ -26,7 +26,7 @@ def cwboost(X: pd.DataFrame, y: np.ndarray, task: str, **options) -> Fitted:
         loss = "poisson" if task == "count" else "quadratic"
         model = CWBoostRegressor(loss, offset=OFFSET if OFFSET in X else None, **options).fit(X, y)
     predict = model.predict_proba if task in CLASSES else model.predict
-    return predict, len(model.model_.get_feature_importance())
+    return predict, lambda: len(model.model_.get_feature_importance())
 
 
 def ebm(X: pd.DataFrame, y: np.ndarray, task: str, **options) -> Fitted:
@@ -34,13 +34,13 @@ def ebm(X: pd.DataFrame, y: np.ndarray, task: str, **options) -> Fitted:
 
     if task in CLASSES:
         classifier = ExplainableBoostingClassifier(**options).fit(X, y)
-        return classifier.predict_proba, len(classifier.term_names_)
+        return classifier.predict_proba, lambda: len(classifier.term_names_)
     features, offset = split_offset(X)
     model = ExplainableBoostingRegressor(
         objective="poisson_deviance" if task == "count" else "rmse", **options
     )
     model.fit(features, y, init_score=offset)
-    return lambda new: model.predict(*split_offset(new)), len(model.term_names_)
+    return lambda new: model.predict(*split_offset(new)), lambda: len(model.term_names_)
 
 
 def ebm_ends_in_time(X: pd.DataFrame, y: np.ndarray, task: str) -> bool:
@@ -85,7 +85,7 @@ def lightgbm(X: pd.DataFrame, y: np.ndarray, task: str, folds: bool = True) -> F
         means = np.mean(means, axis=0) if folds else means
         return means if offset is None else means * np.exp(offset + level)
 
-    return predict, None
+    return predict, lambda: None
 
 
 MODELS = {

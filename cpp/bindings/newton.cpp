@@ -74,7 +74,13 @@ void bind_sums(py::module_& module) {
                  threads, [&] { return std::make_unique<FoldRows>(loss, targets, offset, folds); });
            }),
            "loss"_a, "targets"_a, "offset"_a, "folds"_a, "threads"_a = 1)
-      .def("focus", &FoldRows::focus, "designs"_a, "fixed"_a, "coefficients"_a)
+      .def(
+          "focus",
+          [](FoldRows& rows, Designs designs, const Designs& fixed, const Matrix& coefficients,
+             int threads) {
+            compute(threads, [&] { rows.focus(std::move(designs), fixed, coefficients); });
+          },
+          "designs"_a, "fixed"_a, "coefficients"_a, "threads"_a = 1)
       .def("restart", [](FoldRows& rows) { compute(1, [&] { rows.restart(); }); })
       .def_property_readonly("score_count", &FoldRows::score_count)
       .def_readwrite("given_floors", &FoldRows::given_floors)

@@ -55,26 +55,19 @@ void FoldRows::restart() {
 
 void FoldRows::focus(Designs designs, const Designs& fixed, const Matrix& coefficients) {
   const Stack stack(fixed);
-  require(coefficients.rows() == stack.rows() && coefficients.cols() == scores_.cols(),
-          "the coefficients have the wrong shape");
   stack_ = Stack(designs);
   designs_ = std::move(designs);
   auto before = std::exchange(applied_, {});
-  const auto take_over = [&](const std::shared_ptr<const Design>& design) -> Matrix& {
-    require(design->rows() == rows_ && !applied_.contains(design),
-            "a design stands twice, or has the wrong number of rows");
-    auto known = before.extract(design);
-    return (applied_[design] = known ? std::move(known.mapped()) : Applied()).coefficients;
-  };
-  for (const auto& design : designs_) take_over(design);
-  for (Index j = 0; j < stack.count(); ++j) {
-    Matrix& applied = take_over(fixed[j]);
-    Matrix change = stack.part(coefficients, j);
-    if (applied.size()) change -= applied;
-    if (!change.isZero(0)) pending_.emplace_back(*fixed[j], change);
-    applied = stack.part(coefficients, j);
-    retired_.push_back(fixed[j]);
+  for (const Designs* own : {&std::as_const(designs_), &fixed}) {
+    for (const auto& design : *own) {
+      require(design->rows() == rows_ && !applied_.contains(design),
+              "a design stands twice, or has the wrong number of rows");
+      auto known = before.extract(design);
+      applied_[design] = known ? std::move(known.mapped()) : Applied();
+    }
   }
+  apply(fixed, stack, coefficients);
+  retired_.insert(retired_.end(), fixed.begin(), fixed.end());
   // In the order of the last focus, as that of addresses would differ from run to run.
   for (const auto& design : std::exchange(in_order_, designs_)) {
     if (!before.contains(design) || !before[design].coefficients.size()) continue;
@@ -84,24 +77,31 @@ void FoldRows::focus(Designs designs, const Designs& fixed, const Matrix& coeffi
   in_order_.insert(in_order_.end(), fixed.begin(), fixed.end());
 }
 
-std::vector<Effect> FoldRows::changes_to(const Matrix& coefficients) {
-  require(coefficients.rows() == stack_.rows() && coefficients.cols() == scores_.cols(),
+void FoldRows::apply(const Designs& designs, const Stack& stack, const Matrix& coefficients) {
+  require(coefficients.rows() == stack.rows() && coefficients.cols() == scores_.cols(),
           "the coefficients have the wrong shape");
-  std::vector<std::optional<Effect>> changes(designs_.size());
-  parallel_for(stack_.count(), 3.0 * coefficients.size() / std::max<Index>(stack_.count(), 1),
-               [&](Index j) {
-                 Matrix& applied = applied_.at(designs_[j]).coefficients;
-                 const auto wanted = stack_.part(coefficients, j);
-                 if (applied.size() ? applied == wanted : wanted.isZero(0)) return;
-                 changes[j].emplace(*designs_[j],
-                                    applied.size() ? Matrix(wanted - applied) : Matrix(wanted));
-                 applied = wanted;
-               });
-  std::vector<Effect> effects = std::exchange(pending_, {});
+  std::vector<std::optional<Effect>> changes(designs.size());
+  const double cost = 3.0 * coefficients.size() / std::max<Index>(stack.count(), 1);
+  parallel_for(stack.count(), cost, [&](Index j) {
+    Matrix& applied = applied_.at(designs[j]).coefficients;
+    const auto wanted = stack.part(coefficients, j);
+    if (!applied.size()) {
+      if (wanted.isZero(0)) return;
+      changes[j].emplace(*designs[j], wanted);
+    } else {
+      if (applied == wanted) return;
+      changes[j].emplace(*designs[j], applied = wanted - applied);
+    }
+    applied = wanted;
+  });
   for (auto& change : changes) {
-    if (change) effects.push_back(std::move(*change));
+    if (change) pending_.push_back(std::move(*change));
   }
-  return effects;
+}
+
+std::vector<Effect> FoldRows::changes_to(const Matrix& coefficients) {
+  apply(designs_, stack_, coefficients);
+  return std::exchange(pending_, {});
 }
 
 Vector FoldRows::evaluate(Index begin, Index rows, Index place) {

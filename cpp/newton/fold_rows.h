@@ -60,7 +60,9 @@ class FoldRows : public RowSums {
   /// By wanted design, then by group of columns: the sums of its rows so far.
   using Tables = std::vector<std::vector<Tile>>;
 
-  /// The effects that take the scores to these coefficients, which are then taken as applied.
+  /// Takes the coefficients as applied, and leaves pending what the scores lack for that.
+  void apply(const Designs& designs, const Stack& stack, const Matrix& coefficients);
+  /// The effects that take the scores to these coefficients of the focus.
   std::vector<Effect> changes_to(const Matrix& coefficients);
   /// Adds the effects to rows begin … end, and returns their `evaluate`, if that is asked for.
   Vector move(const std::vector<Effect>& effects, Index begin, Index end, bool evaluating);
@@ -79,8 +81,8 @@ class FoldRows : public RowSums {
   Designs designs_, in_order_;
   Stack stack_;
   std::map<std::shared_ptr<const Design>, Applied> applied_;
-  std::vector<Effect> pending_;  // from `focus`
-  Designs retired_;              // keeps their designs alive
+  std::vector<Effect> pending_;
+  Designs retired_;  // keeps their designs alive
   Vector offset_;
   Matrix scores_;
   Matrix descent_;                                // only for designs without hats

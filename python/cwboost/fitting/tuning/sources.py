@@ -175,7 +175,7 @@ class Sample:
 
     def sums(self, plans: Sequence[Plan], fixed: Effects) -> _core.FoldRows:
         free, held = ([self.design(plan) for plan in own] for own in (plans, fixed))
-        self.engine.focus(free, held, stacked(fixed, self.columns))
+        self.engine.focus(free, held, stacked(fixed, self.columns), self.threads)
         return self.engine
 
     def grams(self, plans: Sequence[Plan]) -> list[_core.Banded]:

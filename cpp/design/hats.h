@@ -18,8 +18,6 @@ class Hats {
 
   /// The tiles in a table of coefficients. Those past the last function only ever get weight 0.
   Index table_size() const { return size_ + reach_; }
-  /// Roughly the nanoseconds that `project` or `accumulate` takes for a row.
-  double row_cost() const { return 0.4 + 0.6 * (1 << sloped_); }
 
   /// table += B'·values, over rows begin … begin + count, whose values start at `values`.
   void project(const Tile* values, Index begin, Index count, Tile* table) const;

@@ -33,7 +33,7 @@ class FoldRows : public RowSums {
   void set_states(const Matrix& states);
   /// By score, the least curvature that `grams` allows a unit of weight, and a unit of gradient.
   Matrix floors(const Matrix& coefficients);
-  /// Those of all rows, if these are only a part.
+  /// If not empty, they hold instead: those of all rows where these are a part, or zeros for none.
   Matrix given_floors;
 
   /// Rows × columns.

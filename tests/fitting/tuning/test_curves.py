@@ -32,6 +32,12 @@ def test_a_jump_is_sharp_and_its_sides_are_calm():
     assert np.abs(errors[np.abs(GRID.x - 0.6) > 0.02]).max() < 0.08
 
 
+def test_one_rough_fold_leaves_no_jitter():
+    for seed in range(25):
+        slopes = np.diff(curve(lambda x: 1.0 * (x > 0.6), rows=1000, noise=1, seed=seed))
+        assert np.count_nonzero(np.diff(slopes > 0)) < 10
+
+
 def test_a_spike_at_a_common_value_is_kept():
     rng = np.random.default_rng(1)
     X = pd.DataFrame({"x": rng.integers(0, 60, 6000)})

@@ -45,6 +45,17 @@ def main_plans(axes: Axes, statements: Statements, rows: int, options: Resolutio
     return sorted(plans + stated, key=lambda plan: order[plan.features[-1]])
 
 
+def _as_calm(curves: Floats) -> Floats:
+    """Of knots × folds × scores, the folds whose curves turn about as seldom as the model's.
+
+    A fold that took noise for roughness would else leave its jitter in the mean.
+    """
+    rises = np.diff(curves, axis=0)
+    signs = np.sign(rises) * (np.abs(rises) > 1e-6 * np.ptp(curves))
+    turns = (signs[1:] * signs[:-1] < 0).sum(axis=0).max(axis=1)
+    return curves[:, turns <= 2 * turns[-1] + 3]
+
+
 class Recipe:
     def __init__(self, solver: Solver, axes: Axes, statements: Statements) -> None:
         self.solver, self._axes, self._statements = solver, axes, statements
@@ -154,8 +165,9 @@ class Recipe:
         effects = dict(stage.effects)
         for plan, own in stage.effects.items():
             if plan not in self.fixed and solver.folds_with(stage, plan)[-1]:
-                mean = own.reshape(len(own), solver.folds, -1).mean(axis=1)
-                effects[plan] = np.hstack([own[:, : -sample.scores], mean])
+                by_fold = own.reshape(len(own), solver.folds, -1)
+                by_fold = _as_calm(by_fold) if plan.kind == "spline" else by_fold
+                effects[plan] = np.hstack([own[:, : -sample.scores], by_fold.mean(axis=1)])
         # Large effects that cancel in a fold no longer do once some are left out.
         averaged = solver.measured(effects, stage)
         sound = averaged.train_risk - stage.train_risk < self._optimism(stage) / 2

@@ -2,6 +2,7 @@
 #include "learner/curve.h"
 #include "newton/lower_order.h"
 #include "newton/rounds.h"
+#include "penalised/calming.h"
 #include "penalised/refit.h"
 
 namespace cwboost::bindings {
@@ -121,6 +122,9 @@ void bind_options(py::module_& module) {
   py::classh<SmoothingOptions>(module, "SmoothingOptions")
       .def(py::init<double, double, double, Index, double, bool>(), "bend_cost"_a,
            "roughness_cost"_a, "break_cost"_a, "most_breaks"_a, "least_rows"_a, "generous"_a);
+  py::classh<CalmingOptions>(module, "CalmingOptions")
+      .def(py::init<SmoothingOptions, double, double, double, double>(), "smoothing"_a,
+           "dispersion"_a, "rows"_a, "faint"_a, "most_change"_a);
   py::classh<RefitOptions>(module, "RefitOptions")
       .def(py::init<SmoothingOptions, double, double, double, Index, Index, Index, Index, double,
                     bool>(),
@@ -185,6 +189,12 @@ void bind_rounds(py::module_& module) {
             threads, [&] { return penalised_refit(problem, options); }, [&] { poll(); });
       },
       "problem"_a, "options"_a, "threads"_a, "poll"_a);
+  module.def(
+      "calmed",
+      [](const FoldProblem& problem, const CalmingOptions& options, int threads) {
+        return computed(threads, [&] { return calmed(problem, options); });
+      },
+      "problem"_a, "options"_a, "threads"_a);
   module.def(
       "score_tests",
       [](const FoldProblem& problem, double dispersion, int threads) {

@@ -22,7 +22,8 @@ SHAPE = _core.AxisShape(_core.AxisKind.levels)
 
 def defaults_of(value):
     if isinstance(value, _core.AxisShape):
-        return {name: getattr(SHAPE, name) for name in dir(SHAPE) if not name.startswith("_")}
+        fields = (name for name, one in vars(type(SHAPE)).items() if isinstance(one, property))
+        return {name: getattr(SHAPE, name) for name in fields}
     return {field.name: field.default for field in dataclasses.fields(value)}
 
 

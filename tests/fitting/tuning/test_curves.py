@@ -38,6 +38,16 @@ def test_one_rough_fold_leaves_no_jitter():
         assert np.count_nonzero(np.diff(slopes > 0)) < 10
 
 
+def test_curves_on_few_rows_do_not_jitter():
+    grid = pd.DataFrame(dict.fromkeys("abcdef", GRID.x))
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.random((300, 6)), columns=list("abcdef"))
+        y = rng.random(300) < expit(np.sin(6 * X.a) + (X.b > 0.4) + X.c / 2 + X.d**2 - 1)
+        effects = cw.CWBoostClassifier(interactions=0).fit(X, y).model_.predict_terms(grid)
+        assert np.diff(np.diff(effects, axis=0) > 1e-9, axis=0).sum(axis=0).max() < 7
+
+
 def test_a_spike_at_a_common_value_is_kept():
     rng = np.random.default_rng(1)
     X = pd.DataFrame({"x": rng.integers(0, 60, 6000)})

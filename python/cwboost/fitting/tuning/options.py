@@ -65,6 +65,12 @@ class Finishing:
     astray: float = 0.1
     #: With more features than this for each row, only those that boosting selected are offered.
     features_per_row: float = 0.05
+    #: In the end, detail below this share of what noise gives one degree of freedom is taken off
+    #: a curve, if no more than `most_calming` such degrees change in it. The details of correlated
+    #: features add up, so many curves share `all_faint`.
+    faint: float = 0.03
+    all_faint: float = 0.3
+    most_calming: float = 2
 
 
 @dataclass(frozen=True)

@@ -45,17 +45,6 @@ def main_plans(axes: Axes, statements: Statements, rows: int, options: Resolutio
     return sorted(plans + stated, key=lambda plan: order[plan.features[-1]])
 
 
-def _as_calm(curves: Floats) -> Floats:
-    """Of knots × folds × scores, the folds whose curves turn about as seldom as the model's.
-
-    A fold that took noise for roughness would else leave its jitter in the mean.
-    """
-    rises = np.diff(curves, axis=0)
-    signs = np.sign(rises) * (np.abs(rises) > 1e-6 * np.ptp(curves))
-    turns = (signs[1:] * signs[:-1] < 0).sum(axis=0).max(axis=1)
-    return curves[:, turns <= 2 * turns[-1] + 3]
-
-
 class Recipe:
     def __init__(self, solver: Solver, axes: Axes, statements: Statements) -> None:
         self.solver, self._axes, self._statements = solver, axes, statements
@@ -152,7 +141,28 @@ class Recipe:
             )
             effects, self.solver = self._fitted(self._start()).effects, solver
             stage = replace(solver.measured(effects), before=stage.before[:1])
-        return self._one_hot.apart(self._levelled(self._averaged(stage)), solver.intercept)
+        perfect, stage = self._is_perfect(stage, start), self._averaged(stage)
+        stage = self._levelled(stage if perfect else self._calmed(stage))
+        return self._one_hot.apart(stage, solver.intercept)
+
+    def _calmed(self, stage: Stage) -> Stage:
+        """Boosted curves jitter, and so does a mean in which one fold took noise for roughness."""
+        solver = self.solver
+        curves = [
+            plan
+            for plan in self.mains
+            if plan.kind == "spline"
+            and plan in stage.effects
+            and solver.folds_with(stage, plan)[-1]
+        ]
+        options = self._options.finishing
+        return self._if_sound(stage, solver.calmed(stage, curves, options)) if curves else stage
+
+    def _if_sound(self, stage: Stage, effects: Effects) -> Stage:
+        """No held-out row can judge a change to the model alone, so its own rows must."""
+        changed = self.solver.measured(effects, stage)
+        sound = changed.train_risk - stage.train_risk < self._optimism(stage) / 2
+        return changed if sound else stage
 
     def _averaged(self, stage: Stage) -> Stage:
         """The model's terms as their means over all folds, which vary less than any one.
@@ -165,13 +175,10 @@ class Recipe:
         effects = dict(stage.effects)
         for plan, own in stage.effects.items():
             if plan not in self.fixed and solver.folds_with(stage, plan)[-1]:
-                by_fold = own.reshape(len(own), solver.folds, -1)
-                by_fold = _as_calm(by_fold) if plan.kind == "spline" else by_fold
-                effects[plan] = np.hstack([own[:, : -sample.scores], by_fold.mean(axis=1)])
+                mean = own.reshape(len(own), solver.folds, -1).mean(axis=1)
+                effects[plan] = np.hstack([own[:, : -sample.scores], mean])
         # Large effects that cancel in a fold no longer do once some are left out.
-        averaged = solver.measured(effects, stage)
-        sound = averaged.train_risk - stage.train_risk < self._optimism(stage) / 2
-        return averaged if sound else stage
+        return self._if_sound(stage, effects)
 
     def _tempering(self) -> Tempering | None:
         options, loss, sample = self._options, self.solver.loss, self.solver.sample
@@ -217,12 +224,16 @@ class Recipe:
             self._finished(joint, again=True) if finishing else joint, before=[*stage.before, stage]
         )
 
+    def _is_perfect(self, stage: Stage, start: Stage) -> bool:
+        """On separated classes no likelihood has a maximum, and an exact fit has no noise."""
+        options = self._options
+        separated = stage.train_risk < options.boosting.separated_risk
+        exact = 0 <= stage.test_risk <= options.exact_share * start.test_risk
+        return exact or (separated and self.solver.loss.target_kind == "classes")
+
     def _fitted(self, start: Stage) -> Stage:
-        solver, options, boosted = self.solver, self._options, self._boosted(start)
-        # On separated classes no likelihood has a maximum to finish at.
-        separated = boosted.train_risk < options.boosting.separated_risk
-        exact = 0 <= boosted.test_risk <= options.exact_share * start.test_risk
-        if exact or (separated and solver.loss.target_kind == "classes"):
+        solver, boosted = self.solver, self._boosted(start)
+        if self._is_perfect(boosted, start):
             return boosted
         if solver.loss.has_dispersion:  # the rounds past the best one have moved it
             solver.source.sums([], boosted.effects).adapt(

@@ -38,6 +38,17 @@ def _dispersion(descent: Floats, curvature: Floats) -> float:
         return max(float(squares / max(curvature.sum(), 1e-300)), 1e-300)
 
 
+def _smoothing(options: Finishing, for_bands: bool = False) -> _core.SmoothingOptions:
+    return _core.SmoothingOptions(
+        options.bend_cost,
+        options.roughness_cost,
+        options.break_cost,
+        options.most_breaks,
+        options.least_rows,
+        for_bands,
+    )
+
+
 class Solver:
     """Runs the engine on a source."""
 
@@ -178,18 +189,10 @@ class Solver:
         intercept and each plan, for each score in turn.
         """
         plans = [self.intercept, *plans]
-        smoothing = _core.SmoothingOptions(
-            options.bend_cost,
-            options.roughness_cost,
-            options.break_cost,
-            options.most_breaks,
-            options.least_rows,
-            for_bands,
-        )
         result = _core.penalised_refit(
             self.problem(start.effects, plans, priorities),
             _core.RefitOptions(
-                smoothing,
+                _smoothing(options, for_bands),
                 dispersion,
                 self.source.rows,
                 options.least_evidence,
@@ -208,6 +211,19 @@ class Solver:
             start, effects=effects, train_risk=result.train_risk, test_risk=result.test_risk
         )
         return stage, result.inverses
+
+    def calmed(self, stage: Stage, plans: Sequence[Plan], options: Finishing) -> Effects:
+        """The effects, with the model's curves of `plans` rid of their jitter."""
+        calming = _core.CalmingOptions(
+            _smoothing(options),
+            self.dispersion(stage),
+            self.source.rows,
+            min(options.faint, options.all_faint / len(plans)),
+            options.most_calming,
+        )
+        plans = [self.intercept, *plans]
+        coefficients = _core.calmed(self.problem(stage.effects, plans), calming, self.threads)
+        return self._moved(stage.effects, plans, coefficients)
 
     def score_tests(self, stage: Stage, plans: Sequence[Plan]) -> Floats:
         """Plans × folds: what each could add in a fold's training rows, as a normal score."""

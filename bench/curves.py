@@ -161,7 +161,7 @@ def report(tables: pd.DataFrame, curves: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=4000)
+    parser.add_argument("--seed", type=int, default=5000)
     parser.add_argument("--repeats", type=int, default=8)
     parser.add_argument("--cache", type=Path, help="a folder that keeps mgcv's curves")
     arguments = parser.parse_args()

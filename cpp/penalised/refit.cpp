@@ -133,7 +133,7 @@ class Refit {
       for (Index j = 0; j < total.size(); ++j) {
         if (droppable(j)) competing.push_back(total[j]);
       }
-      const double least = std::max(options_.least_evidence + odds_against(competing), 0.0);
+      const double least = options_.least_evidence + std::max(odds_against(competing), 0.0);
       for (Index j = 0; j < total.size(); ++j)
         live_(j, f) = at_.problem.priorities(j, f) > 0 &&
                       (!droppable(j) || options_.generous || total[j] > least);

@@ -8,7 +8,7 @@ namespace cwboost {
 struct RefitOptions : SmoothingOptions {
   double dispersion = 1;  ///< the gradient's variance over the curvature
   double rows = 1;        ///< in the last fold
-  /// The evidence that a droppable term needs, beside the log odds against any one having an
+  /// The evidence that a droppable term needs, and on top any log odds against one having an
   /// effect.
   double least_evidence = 0;
   Index tunings = 3;  ///< how often the penalties are chosen, with steps in between

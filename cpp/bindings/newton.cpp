@@ -123,8 +123,8 @@ void bind_options(py::module_& module) {
       .def(py::init<double, double, double, Index, double, bool>(), "bend_cost"_a,
            "roughness_cost"_a, "break_cost"_a, "most_breaks"_a, "least_rows"_a, "generous"_a);
   py::classh<CalmingOptions>(module, "CalmingOptions")
-      .def(py::init<SmoothingOptions, double, double, double, double>(), "smoothing"_a,
-           "dispersion"_a, "rows"_a, "faint"_a, "most_change"_a);
+      .def(py::init<SmoothingOptions, double, double, double, double, double>(), "smoothing"_a,
+           "dispersion"_a, "rows"_a, "faint"_a, "most_change"_a, "most_shift"_a);
   py::classh<RefitOptions>(module, "RefitOptions")
       .def(py::init<SmoothingOptions, double, double, double, Index, Index, Index, Index, double,
                     bool>(),

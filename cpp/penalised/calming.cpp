@@ -24,7 +24,9 @@ Vector calmed_curve(const Term& term, const GramPtr& gram, const Vector& curve,
   codes.setZero();
   detail -= line.fit(gram->times(detail));
   codes.setZero();
-  const bool small = gram->quadratic_form(detail.data()) < options.most_change * options.dispersion;
+  const double change = gram->quadratic_form(detail.data()) / options.dispersion;
+  const bool small =
+      change < options.most_change && detail.cwiseAbs().maxCoeff() < options.most_shift;
   return small ? Vector(curve - detail) : curve;
 }
 

@@ -10,6 +10,8 @@ struct CalmingOptions : SmoothingOptions {
   /// In what one degree of freedom takes from noise: detail below `faint` goes, unless the whole
   /// change would exceed `most_change`.
   double faint = 0, most_change = 0;
+  /// Nor may any value move this far: where the curvature vanishes, B'HB is blind to a change.
+  double most_shift = infinity;
 };
 
 /// The coefficients, with the last fold's curves rid of detail that is far below the noise. Their

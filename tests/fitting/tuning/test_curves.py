@@ -1,11 +1,14 @@
 """What a default fit shows is what the truth has."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 import cwboost as cw
+from cwboost.fitting.tuning import options
 
 GRID = pd.DataFrame({"x": np.linspace(0.01, 0.99, 300)})
 
@@ -46,6 +49,17 @@ def test_curves_on_few_rows_do_not_jitter():
         y = rng.random(300) < expit(np.sin(6 * X.a) + (X.b > 0.4) + X.c / 2 + X.d**2 - 1)
         effects = cw.CWBoostClassifier(interactions=0).fit(X, y).model_.predict_terms(grid)
         assert np.diff(np.diff(effects, axis=0) > 1e-9, axis=0).sum(axis=0).max() < 7
+
+
+def test_calming_keeps_the_margins_of_nearly_separated_classes(monkeypatch):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.lognormal(0, 2, (1000, 3)), columns=list("abc"))
+    y = np.digitize(np.log(X.a) + rng.normal(0, 0.05, 1000), [-2, -1, 0, 1, 2])
+    calm = cw.CWBoostClassifier(interactions=0).fit(X, y).decision_function(X)
+    finishing = replace(options.DEFAULTS.finishing, most_calming=0)
+    monkeypatch.setattr(options, "DEFAULTS", replace(options.DEFAULTS, finishing=finishing))
+    raw = cw.CWBoostClassifier(interactions=0).fit(X, y).decision_function(X)
+    assert 0 < np.abs(calm - raw).max() < 1
 
 
 def test_a_spike_at_a_common_value_is_kept():

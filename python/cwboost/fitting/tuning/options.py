@@ -71,6 +71,8 @@ class Finishing:
     faint: float = 0.03
     all_faint: float = 0.3
     most_calming: float = 2
+    #: On a scale of logs or log odds, the curvature holds only this far.
+    most_shift: float = 0.5
 
 
 @dataclass(frozen=True)

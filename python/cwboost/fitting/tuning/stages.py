@@ -14,6 +14,7 @@ from cwboost.data.training import constant_design
 from cwboost.fitting.tuning.options import Boosting, Finishing, Options
 from cwboost.fitting.tuning.sources import Effects, Sample, Source, stacked
 from cwboost.learners.base import Plan
+from cwboost.losses.links import IdentityLink, SortedLink
 
 #: By term, how much it counts in each fold. Terms left out count in full.
 Priorities = Mapping[Plan, Floats]
@@ -220,6 +221,7 @@ class Solver:
             self.source.rows,
             min(options.faint, options.all_faint / len(plans)),
             options.most_calming,
+            np.inf if isinstance(self.loss.link, IdentityLink | SortedLink) else options.most_shift,
         )
         plans = [self.intercept, *plans]
         coefficients = _core.calmed(self.problem(stage.effects, plans), calming, self.threads)

@@ -20,8 +20,8 @@ from accuracy import LOSSES, load
 from accuracy_models import MODELS
 
 TABLES = ("bike_hourly", "beijing_pm25")
-#: In tenths of the table.
-ORIGINS = (6, 7, 8, 9)
+#: In per cent of the table. A loss varies far more between origins than between models.
+ORIGINS = range(30, 91, 5)
 
 
 def stopped_lightgbm(X, y, task):
@@ -40,10 +40,8 @@ FORECASTERS = {
 
 def losses(table, origin):
     X, y, task = load(table)
-    past, future = (
-        slice(len(y) * origin // 10),
-        slice(len(y) * origin // 10, len(y) * (origin + 1) // 10),
-    )
+    start, end = len(y) * origin // 100, len(y) * (origin + 10) // 100
+    past, future = slice(start), slice(start, end)
     return {
         name: LOSSES[task](y[future], fit(X[past], y[past], task)[0](X[future]))
         for name, fit in FORECASTERS.items()
@@ -54,7 +52,7 @@ def main():
     os.environ["CWBOOST_DATA"] = sys.argv[1]
     warnings.simplefilter("ignore", UserWarning)  # such as values beyond the training range
     for table in TABLES:
-        results = pd.DataFrame({f"{10 * origin}%": losses(table, origin) for origin in ORIGINS})
+        results = pd.DataFrame({f"{origin}%": losses(table, origin) for origin in ORIGINS})
         results["geometric mean"] = np.exp(np.log(results).mean(axis=1))
         print(table, results.to_string(float_format="{:.4g}".format), sep="\n")
 

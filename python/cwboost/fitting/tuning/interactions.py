@@ -109,6 +109,18 @@ class Search:
             best, kept = min(best, trial, key=lambda one: one.test_risk), trial
         return kept
 
+    def supported(self, pure: Stage) -> Stage:
+        """Without the interactions that held-out rows would not miss.
+
+        Until it is pure, a false one can survive pruning by what it holds of a main effect.
+        """
+        solver, plans = self._solver, self.interactions(pure)
+        weak = solver.held_out_gains(pure, plans) < 0
+        if not weak.any():
+            return pure
+        trial = self._keeping(pure, plans, np.tile(~weak[:, None], solver.folds))
+        return pure if self._differs(pure, trial, self._options.pruning) else trial
+
     def _better(self, stage: Stage, trial: Stage) -> Stage:
         gain = (stage.test_risk - trial.test_risk) / self._solver.dispersion(stage)
         beyond_luck = gain > self._options.least_likelihood

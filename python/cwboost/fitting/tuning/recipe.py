@@ -3,6 +3,7 @@ finishes the main effects, and held-out rows judge each step."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -219,7 +220,9 @@ class Recipe:
         start = one_hot.with_drops(stage)
         if len(screen.mains) < 2 or (joint := search.run(start, self._statements)) is start:
             return stage
-        joint = one_hot.joined(purified(solver, screen, joint, search.interactions(joint)))
+        joint = purified(solver, screen, joint, search.interactions(joint))
+        named = isinstance(self._statements.interactions, Sequence)
+        joint = one_hot.joined(joint if named else search.supported(joint))
         return replace(
             self._finished(joint, again=True) if finishing else joint, before=[*stage.before, stage]
         )

@@ -211,10 +211,17 @@ class Sample:
     def held_out_scores(self, effects: Effects) -> Floats:
         """Each row's scores from the last fold that held it out, or NaN."""
         scores = self.all_scores(effects)
-        held_out = np.full((len(scores), self.scores), np.nan)
-        for fold, test in enumerate(self.folds.tests):
-            held_out[test] = scores[test, fold]
+        held_out, rows = np.full((len(scores), self.scores), np.nan), self.tested[0]
+        held_out[rows] = scores[rows, self.holders]
         return held_out
+
+    @cached_property
+    def holders(self) -> Integers:
+        """For each of the `tested` rows, the last fold that holds it out."""
+        holders = np.empty(len(self.observed.y), np.int64)
+        for fold, test in enumerate(self.folds.tests):
+            holders[test] = fold
+        return holders[self.tested[0]]
 
     @cached_property
     def tested(self) -> tuple[Integers, Observed]:

@@ -256,6 +256,17 @@ class Solver:
         _, descent, curvature = self.held_out(stage)
         return _dispersion(descent, curvature)
 
+    def held_out_gains(self, stage: Stage, plans: Sequence[Plan]) -> Floats:
+        """About how far the held-out risk would rise without each of these terms alone."""
+        judge, (_, descent, curvature) = self.judge, self.held_out(stage)
+        rows, folds = judge.tested[0], judge.holders
+        gains = np.zeros(len(plans))
+        for j, plan in enumerate(plans):
+            values = judge.design(plan).times(stage.effects[plan][:, : -judge.scores])
+            values = values.reshape(len(values), -1, judge.scores)[rows, folds]
+            gains[j] = np.vdot(values, descent + curvature * values / 2)
+        return gains
+
     def advantage(self, stage: Stage, rival: Stage) -> float:
         """By how many standard errors held-out rows prefer `stage`."""
         (scores, descent, _), (other_scores, other_descent, _) = map(self.held_out, (stage, rival))

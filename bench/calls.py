@@ -25,6 +25,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import cwboost as cw
 
@@ -262,7 +263,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cw.DataWarning)
     plt.switch_backend("Agg")
-    with dask.config.set(scheduler="synchronous"):
+    with dask.config.set(scheduler="synchronous"), threadpool_limits(1):
         for name in arguments.tables:
             table = TABLES[name](arguments.rows, arguments.only)
             print(table.to_string(float_format="{:.3g}".format, na_rep=""), end="\n\n", flush=True)

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
 import cwboost as cw
 
@@ -240,7 +241,8 @@ def timing(options):
     y = sum(f(X[name]) for f, name in zip(curves, X, strict=False)) + rng.normal(size=len(X))
     estimator = cw.CWBoostRegressor(n_jobs=1).fit(X, y)
     start = time.process_time()
-    estimator.inference(X, y).summary()
+    with threadpool_limits(1):
+        estimator.inference(X, y).summary()
     ours = time.process_time() - start
     theirs = mgcv("time", [X.assign(y=y)])[0] if options.mgcv_runs else [np.nan] * 2
     print("100,000 × 20, CPU seconds: {:.2f}, bam {:.2f}, discrete {:.2f}".format(ours, *theirs))

@@ -62,6 +62,20 @@ def test_calming_keeps_the_margins_of_nearly_separated_classes(monkeypatch):
     assert 0 < np.abs(calm - raw).max() < 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_strong_pair_brings_no_false_ones_with_a_large_factor(seed):
+    rng = np.random.default_rng(seed)
+    X, shop = (
+        pd.DataFrame(rng.normal(size=(10_000, 10))).add_prefix("x"),
+        rng.integers(0, 500, 10_000),
+    )
+    y = np.tanh(2 * X.x0) + X.x1 * np.sin(X.x2) + rng.normal(size=500)[shop]
+    fit = cw.CWBoostRegressor().fit(
+        X.assign(shop=pd.Categorical(shop)), y + rng.gumbel(size=len(y))
+    )
+    assert interactions(fit) == [{"x1", "x2"}]
+
+
 def test_a_spike_at_a_common_value_is_kept():
     rng = np.random.default_rng(1)
     X = pd.DataFrame({"x": rng.integers(0, 60, 6000)})

@@ -143,6 +143,10 @@ class Search:
             else 0
         )
 
+    def _present(self, stage: Stage, pairs: Screened) -> Marks:
+        present = {frozenset(plan.features) for plan in self.interactions(stage)}
+        return np.array([frozenset(group) in present for group in pairs.groups], bool)[:, None]
+
     def _with_few_pairs(self, stage: Stage, pairs: Screened) -> Stage:
         options, scores = self._options, pairs.scores
         noise = highest_of_noise(len(scores))
@@ -154,10 +158,9 @@ class Search:
 
     def _with_many_pairs(self, stage: Stage, pairs: Screened, most: int) -> Stage:
         """Pairs that stand out come first. Of the rest, those of strong features are likelier."""
-        scores, present = pairs.scores, {frozenset(p.features) for p in self.interactions(stage)}
+        scores, fine = pairs.scores, self._present(stage, pairs)
         standing_out = scores > highest_of_noise(len(scores))
         marked = top(np.where(standing_out, scores, scores + pairs.priors), most)
-        fine = np.array([frozenset(group) in present for group in pairs.groups])[:, None]
         offered = self._offered(stage, pairs.groups, marked & ~fine)
         offered |= self._offered(
             stage, pairs.groups, marked & fine, self._options.grids.fine_division
@@ -218,8 +221,12 @@ class Search:
         if few is not stage:
             pairs = self._screen.pairs(few)
         small = self._solver.source.rows < options.few_rows
-        if crowded or _standing_out(pairs.scores, -options.leniency if small else options.clearly):
+        margin = -options.leniency if small else options.clearly
+        new = np.where(self._present(few, pairs), -np.inf, pairs.scores)
+        if crowded or _standing_out(new, margin):
             many = self._with_many_pairs(few, pairs, self._most(options.pairs))
+        elif _standing_out(pairs.scores, margin):  # only what the first pairs have left
+            few = many = self._boost(few, {})
         # Where many pairs matter, so do triples that are too rough for a score test to see.
         triples = self._triples(many, many is few) if statements.max_order > 2 else {}
         return self._with_detail(many, triples)

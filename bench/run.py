@@ -1,6 +1,6 @@
 """Prints the tables of docs/benchmarks.md, from one run.
 
-python bench/run.py DATA speed      # 15 minutes, on an idle machine
+python bench/run.py DATA speed      # ten minutes, on an idle machine
 python bench/run.py DATA quality    # two hours; needs Rscript with mgcv
 
 DATA is the folder of public tables. The figures of compboost, EBM, LightGBM stopped early and the
@@ -19,6 +19,7 @@ COMMANDS = {
         "accuracy.py {data} cwboost lightgbm-defaults",
         "speed.py headline threads scaling prediction memory",
         "dask_speed.py",
+        "dask_speed.py --scale 5 --repeats 1",
         "multi_target.py --many",
         "calls.py",
         "inference.py time",

@@ -1,4 +1,4 @@
-"""Prints the speed tables of docs/benchmarks.md.
+"""The speed and memory of `Compboost`, and of predictions.
 
 python bench/speed.py            # all but `huge`
 python bench/speed.py headline

@@ -184,23 +184,30 @@ class CurveSmoother : public Smoother {
       const SmoothingOptions& options = curve.options_;
       const auto counts = curve.counts_.head(curve.size_);
       const double least = options.least_rows * (1 - 1e-9), total = counts.sum();
+      const double anywhere = std::log(curve.size_);
       for (Index count = 0; count < options.most_breaks; ++count) {
         const Trend::Fit fit = curve.trend_.fit(y, prior(c, true, true), true);
         Candidate best = c;
         for (const auto kind : {&Trend::Prior::steps, &Trend::Prior::bends}) {
-          double highest = worth_a_trial, before = 0;
+          // A gap of most of the range, such as that next to a code, is the obvious place to jump.
+          const auto place_cost = [&](Index j) {
+            return kind == &Trend::Prior::steps && curve.trend_.gaps()[j] > 0.5 ? 0 : anywhere;
+          };
+          double highest = worth_a_trial, size = 0, before = 0;
           Index place = -1;
           for (Index j = 0; j + 1 < curve.size_; ++j) {
             before += counts[j];
             const double variance = (fit.variances.*kind)[j];
             if (before < least || total - before < least || !(variance > 0)) continue;
             const double t_squared = std::pow((fit.scores.*kind)[j], 2) / variance / dispersion;
-            if (t_squared > highest * (1 + 1e-6)) highest = t_squared, place = j;
+            const double score = t_squared + 2 * (anywhere - place_cost(j));
+            if (t_squared > 1 && score > highest * (1 + 1e-6))
+              highest = score, place = j, size = (t_squared - 1) / variance;
           }
           if (place < 0) continue;
           Candidate trial = c;
-          (trial.breaks.*kind)[place] += (highest - 1) / (fit.variances.*kind)[place];
-          trial.cost += std::log(curve.size_) + options.break_cost;
+          (trial.breaks.*kind)[place] += size;
+          trial.cost += place_cost(place) + options.break_cost;
           tune(trial, true);
           if (c.roughness > 0) tune(trial, false);
           if (merit(trial) > merit(best) + 1e-6) best = std::move(trial);

@@ -92,6 +92,17 @@ def test_a_code_leaves_its_neighbours_alone():
     assert fit.predict(pd.DataFrame({"x": [-9999, 0, 1]})) == pytest.approx([4, 0, 0.04], abs=0.15)
 
 
+def test_a_code_does_not_bend_a_weak_curve():
+    errors = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x, coded = rng.integers(0, 81, 15_000), rng.random(15_000) < 0.12
+        y = rng.random(15_000) < expit(np.where(coded, 1.5, x / 30 - 3))
+        fit = cw.CWBoostClassifier().fit(pd.DataFrame({"x": np.where(coded, -999, x)}), y)
+        errors.append(fit.decision_function(pd.DataFrame({"x": [0]}))[0] + 3)
+    assert abs(np.mean(errors)) < 0.06
+
+
 def test_one_gap_earns_no_large_effect():
     rng = np.random.default_rng(3)
     X = pd.DataFrame(rng.random((3000, 2)), columns=["a", "b"])
